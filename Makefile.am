@@ -1,0 +1,37 @@
+# One non-recursive build. Each folder lists its own files in a fragment, included below.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(top_srcdir)/src -I$(top_builddir)/src \
+	-DSYSCONFDIR='"$(sysconfdir)"' -DPKGDATADIR='"$(pkgdatadir)"' \
+	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DBINDIR='"$(bindir)"' \
+	$(CAP_CFLAGS) $(MNL_CFLAGS) $(INIH_CFLAGS) $(EVENT_CFLAGS) $(JANSSON_CFLAGS) \
+	$(OPENSSL_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = $(WEIR_CFLAGS)
+AM_LDFLAGS = $(WEIR_LDFLAGS)
+
+# All that the programs share is one archive; the linker takes from it what each one uses.
+noinst_LIBRARIES = libweir.a
+libweir_a_SOURCES =
+nodist_libweir_a_SOURCES =
+LDADD = libweir.a $(CAP_LIBS) $(MNL_LIBS) $(INIH_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) \
+	-lresolv -pthread
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md docs examples
+
+include src/base/local.am
+include src/policy/local.am
+include src/state/local.am
+include src/sandbox/local.am
+include src/egress/local.am
+include src/weir/local.am
+include src/weirctl/local.am
+include src/inspect/local.am
+include profiles/local.am
+include completions/local.am
+include man/local.am
+include tests/local.am

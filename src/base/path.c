@@ -1,0 +1,49 @@
+#include "base/path.h"
+
+#include "base/mem.h"
+
+#include <string.h>
+
+const char *path_below(const char *folder, const char *path)
+{
+    size_t size = strlen(folder);
+
+    if (strncmp(folder, path, size) != 0)
+        return NULL;
+    if (path[size] == '\0' || (size == 1 && *folder == '/'))
+        return path + size;
+    return path[size] == '/' ? path + size + 1 : NULL;
+}
+
+static int rank(unsigned char byte)
+{
+    return byte == '\0' ? 0 : byte == '/' ? 1 : byte + 1;
+}
+
+int path_compare(const char *a, const char *b)
+{
+    while (*a && *a == *b) {
+        a++;
+        b++;
+    }
+    return rank(*a) - rank(*b);
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+char *path_parent(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? xstrndup(path, slash == path ? 1 : slash - path) : xstrdup(".");
+}
+
+char *path_join(const char *folder, const char *name)
+{
+    return xformat("%s%s%s", folder, *name && strcmp(folder, "/") != 0 ? "/" : "", name);
+}

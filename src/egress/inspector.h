@@ -1,0 +1,46 @@
+/* The supervisor's side of weir-inspect, the process that ends TLS and reads HTTP. */
+#pragma once
+
+#include "base/buf.h"
+#include "policy/decide.h"
+#include "state/audit.h"
+
+#include <event2/event.h>
+
+struct inspector;
+
+/* The PEM files that the sandbox is given. An empty one is left out. */
+#define TRUST_BUNDLE_NAME "ca-bundle.pem" /* the system's roots and the extra ones */
+#define TRUST_EXTRA_NAME "ca-extra.pem"   /* the run's CA and [network] ca */
+
+struct trust {
+    struct buf bundle, extra;
+};
+
+/*
+ * Before the sandbox is forked. Fills in `trust`, points the usual variables in `env` at those
+ * files in `folder`, and puts placeholders there for the credentials. *inspector is NULL, and no
+ * process is started, if no endpoint is inspected.
+ */
+int inspector_new(struct inspector **inspector, const struct policy *policy, const char *folder,
+                  struct trust *trust, struct strv *env, struct error *error);
+
+/* Once there is a loop and a log. */
+void inspector_attach(struct inspector *inspector, struct event_base *loop, struct audit *audit);
+
+struct inspection {
+    int client_fd, upstream_fd; /* both connected and non-blocking */
+    const struct destination *destination;
+    const struct verdict *verdict;
+    const struct audit_connection *connection;
+
+    /* Called once, from the loop or from inspector_free(). The three above live until then. */
+    void (*done)(void *context, uint64_t bytes_out, uint64_t bytes_in, const char *failure);
+    void *context;
+};
+
+/* Takes over both descriptors, even on failure, in which case done() is not called. */
+int inspector_serve(struct inspector *inspector, const struct inspection *inspection);
+
+/* Records what is still on its way, ends the process and reaps it. Takes NULL. */
+void inspector_free(struct inspector *inspector);

@@ -1,0 +1,69 @@
+/* Decisions about connections: pure functions of the policy. */
+#pragma once
+
+#include "policy/policy.h"
+
+enum cause {
+    CAUSE_NONE,
+    CAUSE_ENDPOINT_NOT_LISTED,
+    CAUSE_PROGRAM_NOT_PAIRED,
+    CAUSE_ADDRESS_DENIED,
+    CAUSE_ADDRESS_NOT_PUBLIC,
+    CAUSE_PROTOCOL_NOT_ALLOWED,
+    CAUSE_SOCKET_NOT_GRANTED,
+    CAUSE_NAME_MISMATCH,
+    CAUSE_REQUEST_NOT_ALLOWED,
+    CAUSE_QUERY_NOT_ALLOWED,
+    CAUSE_BODY_TOO_LARGE,
+    CAUSE_MODEL_NOT_ALLOWED,
+    CAUSE_FOREIGN_CREDENTIAL,
+    CAUSE_MALFORMED_REQUEST,
+    CAUSE_LEVEL_TOO_HIGH,
+    CAUSE_COUNT,
+};
+
+/* As in the audit log: "endpoint_not_listed". */
+const char *cause_name(enum cause cause);
+
+/* Where a program wants to go: a normalised name ("localhost" for loopback), or else an address. */
+struct destination {
+    char name[HOST_NAME_SIZE];
+    struct ip ip;
+    uint16_t port;
+};
+
+struct caller_process {
+    pid_t pid;
+    struct file_id id;
+    const char *path;
+};
+
+/* The process that connects, then its parents. */
+struct caller {
+    const struct caller_process *chain;
+    size_t count;
+    bool path_verified; /* chain[0].path names that same file on the host; a helper's must */
+};
+
+struct verdict {
+    enum cause cause;
+    const struct endpoint *endpoint; /* if allowed */
+    const struct address_rule *address;
+};
+
+struct verdict decide_connect(const struct policy *policy, const struct destination *destination,
+                              const struct caller *caller);
+
+/* Whether an endpoint lists localhost:PORT. If none does, that port is the sandbox's own. */
+bool decide_is_host_port(const struct policy *policy, uint16_t port);
+
+/* Judges an address that an allowed destination resolved to. `is_own`: the host has that address.
+ */
+enum cause decide_resolved(const struct policy *policy, const struct verdict *verdict,
+                           const struct ip *ip, uint16_t port, bool is_own);
+
+/* Whether a denial is expected: [network] ignore. */
+bool decide_is_ignored(const struct policy *policy, const struct destination *destination);
+
+/* The proxy through which the host dials HOST:PORT, after no_proxy; or NULL. */
+const struct proxy *decide_proxy(const struct policy *policy, const char *host, uint16_t port);

@@ -1,0 +1,104 @@
+/*
+ * The audit log: OCSF 1.8 events, one JSON line and one write each. A function that records
+ * returns a negative errno value if the event is not whole in every file; the caller must then
+ * not let the thing happen.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "state/run.h"
+
+#include <jansson.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct audit;
+
+/* `extra_fd` is the --audit file, open for appending, or -1. The audit takes it over. */
+int audit_open(struct audit **audit, const struct run *run, int extra_fd, struct error *error);
+void audit_close(struct audit *audit);
+
+/* Whether the next event can be expected to fit. Asked before a name is looked up. */
+bool audit_ready(struct audit *audit);
+
+/* A process and its parents, rendered once for all the events that name it. */
+struct audit_actor;
+
+struct audit_process {
+    pid_t pid;
+    const char *path;
+};
+
+struct audit_actor *audit_actor_new(const struct audit_process *chain, size_t count);
+struct audit_actor *audit_actor_ref(struct audit_actor *actor);
+void audit_actor_unref(struct audit_actor *actor);
+
+struct audit_path_rule {
+    const char *access, *path, *file;
+    unsigned line;
+};
+
+struct audit_start {
+    struct audit_process process; /* pid 0 if the sandbox was never built */
+    char *const *command;
+    const char *directory;
+    const char *level;
+    char *const *profiles; /* ends in NULL; may be NULL */
+    const char *policy;    /* as a profile */
+    const struct audit_path_rule *paths;
+    size_t path_count;
+};
+
+int audit_start(struct audit *audit, const struct audit_start *start);
+int audit_exit(struct audit *audit, int exit_code);
+int audit_failure(struct audit *audit, const char *message);
+
+struct audit_connection {
+    uint64_t id;
+    struct audit_actor *actor; /* NULL if not known */
+    const char *hostname;      /* each of these three may be NULL */
+    const char *ip;
+    const char *socket_path;
+    uint16_t port;
+    const char *protocol; /* "tcp", "udp" or "unix" */
+    const char *endpoint; /* the endpoint's name, or NULL */
+    bool inbound;         /* through a published port */
+};
+
+int audit_allowed(struct audit *audit, const struct audit_connection *connection);
+
+/* `expected`: recorded, but left out of the summary and of --fail-on-deny. */
+int audit_denied(struct audit *audit, const struct audit_connection *connection, const char *cause,
+                 bool expected);
+
+struct audit_traffic {
+    uint64_t bytes_out, bytes_in;
+    int64_t duration_ms;
+    const char *failure; /* why it never opened or was cut off, or NULL */
+};
+
+int audit_closed(struct audit *audit, const struct audit_connection *connection,
+                 const struct audit_traffic *traffic);
+
+struct audit_request {
+    const char *method, *scheme, *path; /* method and path are NULL if they could not be read */
+    const char *query_names;            /* joined by "&", with no values; or NULL */
+    const char *model;                  /* or NULL */
+    const char *cause;                  /* NULL if allowed */
+    int status;                         /* weir's own answer, or 0 */
+    bool expected;
+};
+
+int audit_request(struct audit *audit, const struct audit_connection *connection,
+                  const struct audit_request *request);
+
+/*
+ * Anything else: a mark, a rule added to a live run, a file moved aside. `type` is a word such as
+ * "level_raised". `path` and `details` may be NULL; the reference to `details` is taken over.
+ */
+int audit_finding(struct audit *audit, const char *type, const char *title, const char *path,
+                  json_t *details);
+
+/* The denials that were not expected: how many, and at most `lines` lines that tell of them. */
+uint64_t audit_denial_count(const struct audit *audit);
+void audit_summary(const struct audit *audit, size_t lines, struct buf *out);
