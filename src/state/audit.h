@@ -12,6 +12,18 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define AUDIT_FORMAT 1                      /* of what weir adds to OCSF; in each start event */
+#define AUDIT_MAX_LINE (64UL * 1024 * 1024) /* no longer event is written, or read */
+
+/* The values of type_uid. That of a request also depends on its method. */
+#define AUDIT_TYPE_LAUNCH 100701
+#define AUDIT_TYPE_EXIT 100702
+#define AUDIT_TYPE_FINDING 200401
+#define AUDIT_TYPE_OPEN 400101
+#define AUDIT_TYPE_CLOSE 400102
+#define AUDIT_TYPE_FAIL 400104
+#define AUDIT_CLASS_HTTP 4002
+
 struct audit;
 
 /* `extra_fd` is the --audit file, open for appending, or -1. The audit takes it over. */
@@ -98,6 +110,16 @@ int audit_request(struct audit *audit, const struct audit_connection *connection
  */
 int audit_finding(struct audit *audit, const char *type, const char *title, const char *path,
                   json_t *details);
+
+/*
+ * The same outside any run: appends to the log `file`, which is made if need be, and waits until
+ * the event is on disk. The event names the calling program and its user.
+ */
+int audit_record(const char *file, const char *type, const char *title, const char *path,
+                 json_t *details, struct error *error);
+
+/* Writes the counts of a flood of denials, if they are due. Call it every few seconds. */
+void audit_tick(struct audit *audit);
 
 /* The denials that were not expected: how many, and at most `lines` lines that tell of them. */
 uint64_t audit_denial_count(const struct audit *audit);

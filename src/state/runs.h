@@ -1,0 +1,28 @@
+/* Finding runs, past and live. `state` is the state folder, which need not exist. */
+#pragma once
+
+#include "base/strv.h"
+#include "state/run.h"
+
+/* The ids of all runs, oldest first. */
+int runs_list(const char *state, struct strv *ids, struct error *error);
+
+/*
+ * The ids of the live runs, oldest first. The cost does not depend on the number of past runs. A
+ * run is listed from the moment that run_create() returns, which is before it has a start event.
+ */
+int runs_list_live(const char *state, struct strv *ids, struct error *error);
+
+/* Opens a run's folder without making it live. run_close() releases it. */
+int run_open(struct run *run, const char *state, const char *id, struct error *error);
+
+/* Opens the one run whose id starts with `prefix`. -ENOENT if there is none. */
+int run_find(struct run *run, const char *state, const char *prefix, struct error *error);
+
+/* Opens the newest run, or the newest live one, that was started in the canonical `directory`. */
+int run_find_latest(struct run *run, const char *state, const char *directory, bool live_only,
+                    struct error *error);
+
+/* Where it cannot tell, each of these two says true. */
+bool run_is_live(const struct run *run);
+bool run_has_changes(const struct run *run); /* that wait for review */

@@ -1,0 +1,31 @@
+/* Reading a run's start event: the first line of its log, and all that is kept about the run. */
+#pragma once
+
+#include "base/strv.h"
+#include "state/audit.h"
+
+/* Every string is in its original bytes, so it must be escaped before it is printed. */
+struct run_start {
+    struct pool pool;
+    const char *id;
+    int64_t time_ms;
+    const char *version; /* weir's */
+    struct strv command;
+    const char *directory;
+    const char *level;
+    struct strv profiles;
+    const char *policy;                /* as a profile */
+    VEC(struct audit_path_rule) paths; /* in the policy's order; `file` is "" if there was none */
+};
+
+/*
+ * -ENODATA if the run has not written it whole (yet), -EBADMSG if it is damaged, and
+ * -EPROTONOSUPPORT if it is in a format that this version does not know.
+ */
+int run_start_read(struct run_start *start, const struct run *run, struct error *error);
+
+bool run_start_is(const json_t *event);
+int run_start_parse(struct run_start *start, const json_t *event, struct error *error);
+
+void run_start_free(struct run_start *start);
+#define AUTO_START CLEANUP(run_start_free)

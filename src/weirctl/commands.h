@@ -1,0 +1,11 @@
+/*
+ * The subcommands. Each is given the words after its name, ending in NULL. It returns its exit
+ * status, or a negative value with `error` set, which main() prints before it exits with 2.
+ */
+#pragma once
+
+#include "base/error.h"
+
+typedef int command_function(char **args, struct error *error);
+
+command_function command_runs;

@@ -1,0 +1,91 @@
+/* weirctl: all that happens before, beside or after a run. This file only picks the subcommand. */
+#include "base/text.h"
+#include "weirctl/commands.h"
+#include "weirctl/ctl.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+struct command {
+    const char *name;
+    const char *usage; /* what follows the name, with every option; one line for each form */
+    const char *summary;
+    command_function *function;
+};
+
+static const struct command commands[] = {
+    {"runs", "[--json]", "list runs, live and past", command_runs},
+};
+
+static void print_help(void)
+{
+    puts("usage: weirctl COMMAND [ARG]...\n");
+    for (size_t i = 0; i < COUNT(commands); i++)
+        printf("  %-12s%s\n", commands[i].name, commands[i].summary);
+    puts("\n`weirctl COMMAND --help` gives a command's arguments, and weirctl(1) the rest.\n"
+         "RUN is an id or the start of one. The default is the latest run from here.");
+}
+
+static void print_usage(const struct command *command)
+{
+    const char *lead = "usage:";
+
+    for (const char *form = command->usage; form; lead = "") {
+        const char *end = strchrnul(form, '\n');
+
+        printf("%6s weirctl %s %.*s\n", lead, command->name, (int)(end - form), form);
+        form = *end ? end + 1 : NULL;
+    }
+    printf("\n%s; see weirctl(1)\n", command->summary);
+}
+
+static bool is_help(const char *word)
+{
+    return word && (text_equal(word, "--help") || text_equal(word, "-h"));
+}
+
+static int run_command(const char *name, char **args, struct error *error)
+{
+    for (const struct command *command = commands; command < commands + COUNT(commands);
+         command++) {
+        if (!text_equal(command->name, name))
+            continue;
+
+        int result = is_help(args[0]) ? CTL_HELP : command->function(args, error);
+        if (result != CTL_HELP)
+            return result;
+        print_usage(command);
+        return 0;
+    }
+    return error_set(error, EINVAL, "unknown %s \"%s\"; try `weirctl --help`",
+                     *name == '-' ? "option" : "command", name);
+}
+
+static int dispatch(char **args, struct error *error)
+{
+    if (!args[0])
+        return error_set(error, EINVAL, "a command is missing; try `weirctl --help`");
+    if (text_equal(args[0], "help") && args[1])
+        return run_command(args[1], (char *[]){(char[]){"--help"}, NULL}, error);
+    if (is_help(args[0]) || text_equal(args[0], "help"))
+        print_help();
+    else if (text_equal(args[0], "--version") || text_equal(args[0], "-V"))
+        puts("weirctl " PACKAGE_VERSION);
+    else
+        return run_command(args[0], args + 1, error);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct error error = {0};
+
+    error_set_program("weirctl", EXIT_CTL_ERROR);
+
+    int result = dispatch(argc > 0 ? argv + 1 : argv, &error);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && result >= 0)
+        result = error_errno(&error, "cannot write the output");
+    if (result < 0)
+        say("%s", error.message);
+    return result < 0 ? EXIT_CTL_ERROR : result;
+}
