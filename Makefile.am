@@ -13,7 +13,7 @@ noinst_LIBRARIES = libweir.a
 libweir_a_SOURCES =
 nodist_libweir_a_SOURCES =
 LDADD = libweir.a $(CAP_LIBS) $(MNL_LIBS) $(INIH_LIBS) $(EVENT_LIBS) $(JANSSON_LIBS) \
-	-lresolv -pthread
+	-lresolv -lpthread
 
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
