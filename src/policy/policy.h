@@ -24,6 +24,18 @@ struct origin {
     unsigned line;    /* 0 if there is none */
 };
 
+/* Whether the user wrote it, in a profile or as an option. */
+static inline bool origin_is_user(struct origin origin)
+{
+    return origin.layer == LAYER_USER || origin.layer == LAYER_OPTION;
+}
+
+/* Puts "FILE:LINE: " or "--option: " before the error's message. Returns -code. */
+int origin_wrap(struct error *error, struct origin origin);
+
+/* Sets an error that starts so. */
+PRINTF(3, 4) int origin_error(struct error *error, struct origin origin, const char *format, ...);
+
 /* Files */
 
 enum access {
@@ -44,15 +56,21 @@ struct file_id {
     ino_t inode;
 };
 
+static inline bool file_id_equal(struct file_id a, struct file_id b)
+{
+    return a.device == b.device && a.inode == b.inode;
+}
+
 struct path_rule {
     const char *path; /* canonical; if absent, canonical as far as it exists */
     enum access access;
     struct origin origin;
     mode_t type; /* the S_IFMT bits on the host, or 0 if absent */
     struct file_id id;
-    bool optional;   /* written with "?" */
-    bool pin;        /* in a `write` grant, the folders above it cannot be renamed */
-    bool git_config; /* a `protect` rule that the guard enforces itself, by contents */
+    bool optional;       /* written with "?" */
+    bool pin;            /* in a `write` grant, the folders above it cannot be renamed */
+    bool git_config;     /* a `protect` rule that the guard enforces itself, by contents */
+    const char *written; /* absolute, with its symlinks; NULL if that is `path` */
 };
 
 /* A symlink on the way to a rule's path or to a program, which must be there inside too. */
@@ -62,7 +80,26 @@ struct path_link {
     bool pin; /* it leads to something pinned, so it cannot be replaced either */
 };
 
+/* One path of a [data NAME] section. */
+struct data_label {
+    const char *name;
+    const char *path;    /* canonical as far as it exists */
+    const char *written; /* absolute, with its symlinks */
+    mode_t type;         /* 0 if absent, which only an optional one may be */
+    struct file_id id;
+    bool optional;
+    unsigned level;
+    struct origin origin;
+};
+
 /* Programs */
+
+/* A value as written, for what must be printed that way again. */
+struct wanted {
+    const char *text;
+    bool optional;
+    struct origin origin;
+};
 
 struct program {
     const char *name; /* as written; "*" for any */
@@ -120,7 +157,8 @@ struct endpoint {
     struct origin origin;
     VEC(struct address_rule) addresses;
     VEC(struct program) programs;
-    struct strv helpers; /* as written; if any, they replace each program's default */
+    VEC(struct wanted) wanted; /* the `program` values that `programs` was found from */
+    struct strv helpers;       /* as written; if any, they replace each program's default */
     struct host_port connect_to;
     bool allow_private;
     unsigned level;
@@ -135,6 +173,15 @@ struct publish_rule {
 struct proxy {
     struct host_port address;
     const char *user_password; /* "USER:PASSWORD", percent-decoded, or NULL. Never printed. */
+};
+
+enum env_action { ENV_PASS, ENV_SET, ENV_DROP };
+
+struct env_rule {
+    enum env_action action;
+    const char *name; /* for `pass` and `drop`, a glob */
+    const char *value;
+    struct origin origin;
 };
 
 struct policy {
@@ -154,6 +201,11 @@ struct policy {
     /* [programs] only: the canonical folders to empty. `paths` has a rule for what stays. */
     bool only;
     struct strv only_folders;
+    VEC(struct wanted) only_programs;
+
+    VEC(struct env_rule) env;
+    struct strv secrets;     /* the variables that hold credentials, which never pass */
+    const char *search_path; /* the PATH on which programs are found */
 
     bool allow_ptrace, allow_namespaces;
     uint64_t time_limit_ms, process_limit, tmpfs_limit; /* 0 for none */
@@ -164,21 +216,38 @@ struct policy {
     VEC(struct address_rule) ignore;
     VEC(struct publish_rule) publish;
     struct proxy https_proxy, http_proxy;
+    struct strv no_proxy;
+    bool proxy_is_set;         /* by a profile, not by the host's variables */
+    const char *proxy_problem; /* why the host's cannot be used, while no endpoint needs it */
     struct strv ca_files;
     struct ip_block name_range; /* IPv4 */
 
     struct strv levels; /* the order, lowest first */
     unsigned level;     /* the run's, as an index */
+    VEC(struct data_label) data;
+
+    /* Where single values were set, for printing; `file` is NULL for a default. */
+    struct {
+        struct origin level, order, ptrace, namespaces, time, processes, tmpfs;
+        struct origin offline, proxy, ca, name_range;
+    } origins;
 
     struct strv warnings; /* for weirctl show */
     struct strv notices;  /* for stderr at start */
 };
 
 void policy_free(struct policy *policy);
+void endpoint_free(struct endpoint *endpoint); /* its lists; the rest is in the pool */
 
 const char *access_name(enum access access);
 
-/* The rule with the longest path at or above `path`, or NULL: the tmpfs. */
+/* Whether the host's contents are seen under such a rule. */
+bool access_shows_host(enum access access);
+
+/*
+ * The rule with the longest path at or above `path`, or NULL: the tmpfs. A rule for "/" does not
+ * reach into the folders that every sandbox gets afresh, such as /tmp.
+ */
 const struct path_rule *policy_rule_at(const struct policy *policy, const char *path);
 
 /* The same, but strictly above it. */

@@ -1,0 +1,32 @@
+/* Looks paths up on the host, one component at a time, asking the kernel about each only once. */
+#pragma once
+
+#include "policy/policy.h"
+#include "policy/table.h"
+
+struct host {
+    struct pool *pool; /* owns all results */
+    const char *directory;
+    struct table seen;
+};
+
+struct found {
+    const char *path; /* canonical as far as it exists */
+    mode_t mode;      /* 0 if absent */
+    int failure;      /* why it is absent: ENOENT, ENOTDIR, EACCES, ELOOP... */
+    struct file_id id;
+    const struct path_link *links; /* the symlinks that were followed */
+    size_t link_count;
+};
+
+/* A relative path starts at host->directory. */
+struct found host_find(struct host *host, const char *path);
+
+/* The path made absolute, and otherwise as it is. */
+const char *host_absolute(struct host *host, const char *path);
+
+/* Adds the paths that match, in order. In `pattern`, a backslash makes the next byte plain. */
+void host_glob(struct host *host, const char *pattern, struct strv *paths);
+
+/* `text` as a pattern that matches only itself. */
+char *glob_escape(const char *text);

@@ -1,0 +1,127 @@
+/* The policy value: freeing it, and finding the rule for a path by binary search. */
+#include "policy/policy.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+int origin_wrap(struct error *error, struct origin origin)
+{
+    if (origin.line)
+        return error_wrap(error, "%s:%u", origin.file, origin.line);
+    return error_wrap(error, "%s", origin.file);
+}
+
+int origin_error(struct error *error, struct origin origin, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    (void)vsnprintf(error->message, sizeof error->message, format, args);
+    va_end(args);
+    error->code = EINVAL;
+    return origin_wrap(error, origin);
+}
+
+void endpoint_free(struct endpoint *endpoint)
+{
+    VEC_EACH (program, &endpoint->programs)
+        strv_free(&program->helpers);
+    VEC_FREE(&endpoint->addresses);
+    VEC_FREE(&endpoint->programs);
+    VEC_FREE(&endpoint->wanted);
+    strv_free(&endpoint->helpers);
+    VEC_FREE(&endpoint->http.requests);
+    VEC_FREE(&endpoint->http.credentials);
+    strv_free(&endpoint->http.query);
+    strv_free(&endpoint->http.credential_headers);
+    strv_free(&endpoint->http.models);
+}
+
+void policy_free(struct policy *policy)
+{
+    struct strv *lists[] = {&policy->profiles, &policy->only_folders, &policy->secrets,
+                            &policy->no_proxy, &policy->ca_files,     &policy->levels,
+                            &policy->warnings, &policy->notices};
+
+    for (size_t i = 0; i < COUNT(lists); i++)
+        strv_free(lists[i]);
+    VEC_EACH (endpoint, &policy->endpoints)
+        endpoint_free(*endpoint);
+    VEC_FREE(&policy->endpoints);
+    VEC_FREE(&policy->paths);
+    VEC_FREE(&policy->links);
+    VEC_FREE(&policy->only_programs);
+    VEC_FREE(&policy->env);
+    VEC_FREE(&policy->deny);
+    VEC_FREE(&policy->ignore);
+    VEC_FREE(&policy->publish);
+    VEC_FREE(&policy->data);
+    pool_free(&policy->pool);
+    *policy = (struct policy){0};
+}
+
+const char *access_name(enum access access)
+{
+    static const char *const names[] = {
+        [ACCESS_READ] = "read",     [ACCESS_WRITE] = "write",     [ACCESS_REDIRECT] = "redirect",
+        [ACCESS_REVIEW] = "review", [ACCESS_PERSIST] = "persist", [ACCESS_STATE] = "state",
+        [ACCESS_HIDE] = "hide",     [ACCESS_PROTECT] = "protect", [ACCESS_SOCKET] = "socket",
+        [ACCESS_DEVICE] = "device",
+    };
+
+    return names[access];
+}
+
+bool access_shows_host(enum access access)
+{
+    return access != ACCESS_PERSIST && access != ACCESS_STATE && access != ACCESS_HIDE;
+}
+
+static bool is_fresh(const char *path)
+{
+    static const char *const folders[] = {"/dev", "/proc", "/run", "/tmp", "/var/tmp"};
+
+    for (size_t i = 0; i < COUNT(folders); i++)
+        if (path_within(folders[i], path))
+            return true;
+    return false;
+}
+
+static int compare_with_rule(const void *path, const void *rule)
+{
+    return path_compare(path, ((const struct path_rule *)rule)->path);
+}
+
+static const struct path_rule *nearest(const struct policy *policy, const char *path, bool or_at)
+{
+    AUTO_FREE char *rest = xstrdup(path);
+
+    for (; policy->paths.count > 0; or_at = true) {
+        const struct path_rule *rule = or_at
+                                           ? bsearch(rest, policy->paths.items, policy->paths.count,
+                                                     sizeof *rule, compare_with_rule)
+                                           : NULL;
+        char *slash = strrchr(rest, '/');
+
+        if (text_equal(rest, "/"))
+            return rule && is_fresh(path) ? NULL : rule;
+        if (rule || !slash)
+            return rule;
+        slash[slash == rest] = '\0';
+    }
+    return NULL;
+}
+
+const struct path_rule *policy_rule_at(const struct policy *policy, const char *path)
+{
+    return nearest(policy, path, true);
+}
+
+const struct path_rule *policy_rule_above(const struct policy *policy, const char *path)
+{
+    return nearest(policy, path, false);
+}
