@@ -1,0 +1,71 @@
+#include "sandbox/filter.h"
+
+#include "base/buf.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "sandbox/filter-parts.inc"
+
+#ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+#define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
+#endif
+
+#define PART(flag, code) \
+    { \
+        flag, code, sizeof(code) \
+    }
+
+static const struct {
+    unsigned flag; /* 0: in every filter */
+    const struct sock_filter *code;
+    size_t size;
+} chain[] = {
+    PART(0, filter_always),
+    PART(FILTER_BROKER, filter_broker),
+    PART(FILTER_GROUP_SIGNALS, filter_group_signals),
+    PART(FILTER_NO_UNIX_DATAGRAMS, filter_no_unix_datagrams),
+    PART(FILTER_NO_PTRACE, filter_no_ptrace),
+    PART(FILTER_NO_NAMESPACES, filter_no_namespaces),
+    PART(FILTER_NO_MEMORY_FILES, filter_no_memory_files),
+    PART(0, filter_allow_list),
+};
+
+static int load(const struct buf *code, unsigned long flags)
+{
+    struct sock_fprog program = {code->size / sizeof(struct sock_filter), (void *)code->data};
+
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+}
+
+/* Before Linux 5.19 a signal can also interrupt a call that the supervisor is working on. */
+static int load_with_listener(const struct buf *code)
+{
+    int listener =
+        load(code, SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
+
+    return listener < 0 && errno == EINVAL ? load(code, SECCOMP_FILTER_FLAG_NEW_LISTENER)
+                                           : listener;
+}
+
+int filter_load(unsigned parts, struct error *error)
+{
+    AUTO_BUF struct buf code = {0};
+
+    for (size_t i = 0; i < COUNT(chain); i++)
+        if (chain[i].flag == 0 || (parts & chain[i].flag))
+            buf_add(&code, chain[i].code, chain[i].size);
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return error_errno(error, "cannot set no_new_privs");
+
+    int result = parts & FILTER_BROKER ? load_with_listener(&code) : load(&code, 0);
+    if (result < 0 && errno == EBUSY)
+        return error_set(error, EBUSY,
+                         "another sandbox already has this process's one seccomp listener: run "
+                         "weir outside it");
+    return result < 0 ? error_errno(error, "cannot load the seccomp filter") : result;
+}
