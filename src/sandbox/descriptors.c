@@ -5,6 +5,7 @@
 #include "sandbox/mount.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 

@@ -5,6 +5,10 @@
 
 #include <stdbool.h>
 
+struct stand_in {
+    int original, copy;
+};
+
 struct descriptors {
     VEC(int) kept;
     unsigned closed;      /* bit N: descriptor N, of the first three, was closed */
@@ -13,7 +17,7 @@ struct descriptors {
     bool writable_file;   /* one is a regular file that is open for writing */
 
     /* In init: each file passed for reading, and what the command has in its place. */
-    VEC(struct stand_in { int original, copy; }) stand_ins;
+    VEC(struct stand_in) stand_ins;
 };
 
 /* Before weir opens anything: puts /dev/null in place of a closed standard descriptor. */
