@@ -1,0 +1,93 @@
+# The real agents, and a mock model for them (see tests/agents/). Load it after lib/common.
+#
+#   use_agent claude
+#   model_runs 'echo hello >made'
+#   ANTHROPIC_API_KEY=$MODEL_KEY run weir claude "${AGENT_ARGS[@]}" go </dev/null
+#   assert_file made hello
+
+# shellcheck disable=SC2034
+MODEL=$SCRATCH/model MODEL_KEY=sk-made-up-key-that-stays-on-the-host
+
+# Puts the agents on PATH, or skips the test. $AGENTS is their prefix.
+need_agents() {
+    need node
+    AGENTS=$("$SRC/tests/agents/install" --where) || skip "run tests/agents/install first"
+    PATH=$AGENTS/bin:$PATH
+}
+
+# serve_model: HTTPS on the host's loopback, at $MODEL_ADDRESS, as any maker's host, under $TEST_CA.
+serve_model() {
+    local hosts=({api.anthropic,platform.claude,api.openai,auth.openai,chatgpt}.com
+        generativelanguage.googleapis.com)
+    make_certificates
+    mkdir -p "$MODEL"
+    make_certificate "$MODEL/server.pem" "$TEST_CA" "$(printf 'DNS:%s,' "${hosts[@]}")IP:127.0.0.1"
+    spawn model python3 "$SRC/tests/agents/mock-model" "$MODEL" "$MODEL/server.pem"{,.key}
+    wait_for test -e "$MODEL/port"
+    MODEL_ADDRESS=127.0.0.1:$(<"$MODEL/port")
+}
+
+# model_profile ENDPOINT...: prints the lines that lead those endpoints to the mock.
+model_profile() {
+    local endpoint
+    printf '[network]\nca = %s\n' "$TEST_CA"
+    for endpoint; do
+        printf '[endpoint %s]\nconnect-to = %s\n' "$endpoint" "$MODEL_ADDRESS"
+    done
+}
+
+# agent_facts NAME: sets $AGENT_ENDPOINT, $AGENT_KEY (the variable's name), and $AGENT_ARGS: what
+# goes between the command and a prompt, to run it once with no questions asked.
+agent_facts() {
+    case $1 in
+    claude)
+        AGENT_ENDPOINT=anthropic AGENT_KEY=ANTHROPIC_API_KEY
+        AGENT_ARGS=(--dangerously-skip-permissions -p)
+        ;;
+    codex)
+        AGENT_ENDPOINT=openai AGENT_KEY=CODEX_API_KEY
+        AGENT_ARGS=(exec --skip-git-repo-check -s workspace-write)
+        ;;
+    gemini)
+        AGENT_ENDPOINT=google AGENT_KEY=GEMINI_API_KEY
+        AGENT_ARGS=(--skip-trust --yolo -m gemini-2.5-flash -p)
+        ;;
+    opencode)
+        AGENT_ENDPOINT=anthropic AGENT_KEY=ANTHROPIC_API_KEY
+        AGENT_ARGS=(run -m anthropic/claude-sonnet-4-5)
+        ;;
+    esac
+}
+
+# use_agent NAME: all of the above. site.ini leads the agent's endpoint to the mock, so that
+# `weir NAME` runs under the shipped profile as it is. It sets no key.
+use_agent() {
+    need_agents
+    agent_facts "$1"
+    serve_model
+    model_profile "$AGENT_ENDPOINT" | put "$CONFIG/site.ini"
+}
+
+# model_runs COMMAND: the shell command that the model asks for. Until then it only talks.
+model_runs() {
+    printf %s "$1" >"$MODEL/command"
+}
+
+# model_says TEXT: its last words.
+model_says() {
+    printf %s "$1" >"$MODEL/reply"
+}
+
+# model_saw FILTER: runs jq over the requests, as one array. mock-model lists their fields.
+model_saw() {
+    jq -rs "$1" "$MODEL/requests"
+}
+
+model_requests() {
+    model_saw length
+}
+
+# Each key that arrived, once, with no "Bearer".
+model_keys() {
+    model_saw 'map(.keys[] | ltrimstr("Bearer ")) | unique | .[]'
+}
