@@ -21,7 +21,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs examples
+EXTRA_DIST = LICENSE README.md debian docs examples
 
 include src/base/local.am
 include src/policy/local.am
@@ -32,6 +32,7 @@ include src/weir/local.am
 include src/weirctl/local.am
 include src/inspect/local.am
 include profiles/local.am
+include apparmor/local.am
 include completions/local.am
 include man/local.am
 include tests/local.am
