@@ -1,0 +1,20 @@
+# Each step gets only the network that it needs. Install scripts of dependencies reach the registry
+# and nothing else; tests reach nothing. A step that tries more fails, even if it hides the error.
+#
+# Wrap the recipes, as here, or wrap make, but not both: weir does not run inside weir.
+
+WEIR = weir --fail-on-deny --audit audit.jsonl
+TESTS = $(wildcard test/*.js)
+
+.PHONY: deps test $(TESTS)
+
+test: $(TESTS)
+
+$(TESTS): node_modules/.package-lock.json
+	$(WEIR) --offline node $@
+
+deps: node_modules/.package-lock.json
+
+node_modules/.package-lock.json: package.json
+	$(WEIR) -p npm npm install --no-audit --no-fund
+	touch $@
