@@ -21,7 +21,6 @@
 #define AUDIT_TYPE_FINDING 200401
 #define AUDIT_TYPE_OPEN 400101
 #define AUDIT_TYPE_CLOSE 400102
-#define AUDIT_TYPE_FAIL 400104
 #define AUDIT_CLASS_HTTP 4002
 
 struct audit;
@@ -121,6 +120,9 @@ int audit_record(const char *file, const char *type, const char *title, const ch
 /* Writes the counts of a flood of denials, if they are due. Call it every few seconds. */
 void audit_tick(struct audit *audit);
 
-/* The denials that were not expected: how many, and at most `lines` lines that tell of them. */
+/*
+ * The denials that were not expected: how many, and at most `lines` lines that tell of them. Each
+ * is escaped and ends in a newline, as in "denied: curl -> example.com:443 (endpoint_not_listed)".
+ */
 uint64_t audit_denial_count(const struct audit *audit);
 void audit_summary(const struct audit *audit, size_t lines, struct buf *out);

@@ -1,0 +1,20 @@
+/* Inside the audit log: event.c writes the JSON, logfile.c the files, and flood.c rations denials.
+ */
+#pragma once
+
+#include "state/event.h"
+#include "state/flood.h"
+#include "state/logfile.h"
+
+enum { STATUS_SUCCESS = 1, STATUS_FAILURE };
+
+struct audit {
+    struct logfile files[2]; /* the run's own, and the --audit file */
+    struct event event;
+    struct flood *flood; /* made at the first denial */
+    pid_t pid;           /* of the command */
+    char *program;
+};
+
+/* Ends the event that was begun, and writes it to every file that will take it. */
+int audit_emit(struct audit *audit);

@@ -1,0 +1,53 @@
+/* A finding outside any run. */
+#include "base/fd.h"
+#include "state/event.h"
+#include "state/logfile.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <string.h>
+
+static void put_user_actor(struct buf *line)
+{
+    const struct passwd *account = getpwuid(getuid());
+    AUTO_FREE char *uid = xformat("%u", getuid());
+
+    put_raw(line, "actor", "{");
+    put_own_process(line);
+    put_raw(line, "user", "{");
+    put_text(line, "uid", uid);
+    put_text(line, "name", account ? account->pw_name : NULL);
+    put_end(line, "}}");
+}
+
+static int append_durably(const char *path, const struct buf *line)
+{
+    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return -errno;
+
+    CLEANUP(logfile_close) struct logfile file = logfile_shared(fd);
+    int result = logfile_append(&file, line->data, line->size);
+    return result == 0 && fsync(fd) < 0 ? -errno : result;
+}
+
+int audit_record(const char *file, const char *type, const char *title, const char *path,
+                 json_t *details, struct error *error)
+{
+    CLEANUP(event_free) struct event event = {0};
+    char id[RUN_ID_SIZE];
+
+    run_new_id(id);
+    event_init(&event, id);
+    details = details ? details : json_object();
+    json_object_set_new(details, "format", json_integer(AUDIT_FORMAT));
+    put_user_actor(event_begin_finding(&event, type, title, path, details));
+    event_end(&event);
+
+    int result = append_durably(file, &event.line);
+    if (result < 0)
+        return error_set(error, -result, "cannot write the record in %s: %s", file,
+                         strerror(-result));
+    return 0;
+}

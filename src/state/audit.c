@@ -1,0 +1,204 @@
+/* A run's log, and the events of its start and end. */
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/words.h"
+#include "state/audit-private.h"
+
+#include <errno.h>
+#include <limits.h>
+
+int audit_open(struct audit **audit, const struct run *run, int extra_fd, struct error *error)
+{
+    AUTO_FD int extra = extra_fd;
+    int fd =
+        openat(run->fd, RUN_AUDIT_FILE, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        return error_errno(error, "cannot make the audit log in %s", run->path);
+    *audit = xalloc(sizeof **audit);
+    (*audit)->files[0] = logfile_own(fd);
+    (*audit)->files[1] = extra < 0 ? LOGFILE_NONE : logfile_shared(take_fd(&extra));
+    event_init(&(*audit)->event, run->id);
+    return 0;
+}
+
+void audit_close(struct audit *audit)
+{
+    if (!audit)
+        return;
+    for (size_t i = 0; i < COUNT(audit->files); i++)
+        logfile_close(&audit->files[i]);
+    event_free(&audit->event);
+    flood_free(audit->flood);
+    free(audit->program);
+    free(audit);
+}
+
+int audit_emit(struct audit *audit)
+{
+    const struct buf *line = &audit->event.line;
+
+    event_end(&audit->event);
+    if (line->size >= AUDIT_MAX_LINE)
+        return -EMSGSIZE;
+
+    int own = logfile_append(&audit->files[0], line->data, line->size);
+    int extra = logfile_append(&audit->files[1], line->data, line->size);
+    return own < 0 ? own : extra;
+}
+
+/* A quota or a size limit does not show as a lack of room, so the note of the gap is the probe. */
+static bool file_ready(struct audit *audit, struct logfile *file)
+{
+    uint64_t lost = file->lost;
+
+    if (!logfile_has_room(file))
+        return false;
+    if (lost == 0)
+        return true;
+
+    struct buf *line = event_begin_finding(&audit->event, "events_lost",
+                                           "Events could not be written", NULL, NULL);
+    put_number(line, "count", lost < INT_MAX ? lost : INT_MAX);
+    event_end(&audit->event);
+    file->lost = logfile_append(file, line->data, line->size) < 0 ? lost : 0;
+    return file->lost == 0;
+}
+
+bool audit_ready(struct audit *audit)
+{
+    return file_ready(audit, &audit->files[0]) && file_ready(audit, &audit->files[1]);
+}
+
+static void write_counts(struct audit *audit)
+{
+    json_t *details = NULL;
+    uint64_t count = audit->flood ? flood_take_counts(audit->flood, &details) : 0;
+
+    if (count == 0)
+        return;
+
+    struct buf *line = event_begin_finding(&audit->event, "denials_counted",
+                                           "Denials counted, not logged", NULL, details);
+    put_number(line, "count", count < INT_MAX ? count : INT_MAX);
+    (void)audit_emit(
+        audit); /* a failure is noted as a lost event, and the exit event has the total */
+}
+
+void audit_tick(struct audit *audit)
+{
+    if (audit->flood && flood_counts_due(audit->flood, steady_ms()))
+        write_counts(audit);
+}
+
+static void put_list(struct buf *line, const char *key, char *const *items)
+{
+    put_raw(line, key, "[");
+    for (; items && *items; items++)
+        put_text(line, NULL, *items);
+    put_end(line, "]");
+}
+
+static void put_paths(struct buf *line, const struct audit_path_rule *rules, size_t count)
+{
+    put_raw(line, "paths", "[");
+    for (size_t i = 0; i < count; i++) {
+        put_raw(line, NULL, "{");
+        put_text(line, "access", rules[i].access);
+        put_text(line, "path", rules[i].path);
+        put_text(line, "file", rules[i].file);
+        if (rules[i].line)
+            put_number(line, "line", rules[i].line);
+        put_end(line, "}");
+    }
+    put_end(line, "]");
+}
+
+int audit_start(struct audit *audit, const struct audit_start *start)
+{
+    struct buf *line =
+        event_begin(&audit->event, AUDIT_TYPE_LAUNCH, SEVERITY_INFO, "process launched");
+    AUTO_BUF struct buf typed = {0};
+
+    audit->pid = start->process.pid;
+    audit->program = start->process.path ? xstrdup(start->process.path) : NULL;
+    for (char *const *word = start->command; word && *word; word++)
+        words_add(&typed, *word);
+
+    put_number(line, "status_id", audit->pid ? STATUS_SUCCESS : STATUS_FAILURE);
+    put_number(line, "launch_type_id", 1);
+    put_raw(line, "process", "{");
+    put_process(line, &start->process, 1);
+    put_text(line, "cmd_line", buf_text(&typed));
+    put_end(line, "}");
+    put_raw(line, "actor", "{");
+    put_own_process(line);
+    put_end(line, "}");
+    put_raw(line, "unmapped", "{");
+    put_number(line, "format", AUDIT_FORMAT);
+    put_list(line, "command", start->command);
+    put_text(line, "directory", start->directory);
+    put_text(line, "level", start->level ? start->level : "");
+    put_list(line, "profiles", start->profiles);
+    put_text(line, "policy", start->policy ? start->policy : "");
+    put_paths(line, start->paths, start->path_count);
+    put_end(line, "}");
+
+    int result = audit_emit(audit);
+    buf_free(line); /* no later event is nearly as large */
+    return result;
+}
+
+static struct buf *begin_ending(struct audit *audit, unsigned severity, const char *message)
+{
+    const struct audit_process process = {audit->pid, audit->program};
+
+    write_counts(audit);
+    for (size_t i = 0; i < COUNT(audit->files); i++)
+        if (audit->files[i].lost)
+            (void)file_ready(audit, &audit->files[i]);
+
+    struct buf *line = event_begin(&audit->event, AUDIT_TYPE_EXIT, severity, message);
+    put_raw(line, "process", "{");
+    put_process(line, &process, 1);
+    put_end(line, "}");
+    put_actor(line, &process, 1);
+    put_raw(line, "unmapped", "{");
+    put_number(line, "denials", audit_denial_count(audit));
+    put_end(line, "}");
+    return line;
+}
+
+int audit_exit(struct audit *audit, int exit_code)
+{
+    buf_format(begin_ending(audit, SEVERITY_INFO, "process exited"), ",\"exit_code\":%d",
+               exit_code);
+    return audit_emit(audit);
+}
+
+int audit_failure(struct audit *audit, const char *message)
+{
+    struct buf *line = begin_ending(audit, SEVERITY_HIGH, "run failed");
+
+    put_number(line, "status_id", STATUS_FAILURE);
+    put_text(line, "status_detail", message);
+    return audit_emit(audit);
+}
+
+uint64_t audit_denial_count(const struct audit *audit)
+{
+    return audit->flood ? flood_total(audit->flood) : 0;
+}
+
+void audit_summary(const struct audit *audit, size_t lines, struct buf *out)
+{
+    if (audit->flood)
+        flood_summary(audit->flood, lines, out);
+}
+
+int audit_finding(struct audit *audit, const char *type, const char *title, const char *path,
+                  json_t *details)
+{
+    event_begin_finding(&audit->event, type, title, path, details);
+    return audit_emit(audit);
+}

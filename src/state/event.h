@@ -1,0 +1,47 @@
+/*
+ * Writing one OCSF event as a line of JSON, for the audit log alone. Connections come by the
+ * thousand each second, so a line is put together as text in a buffer that is used again, and what
+ * all of a run's events share is rendered once. Every string goes through logtext_add().
+ */
+#pragma once
+
+#include "state/audit.h"
+
+struct event {
+    struct buf line;
+    struct buf ending; /* the device, and the metadata up to the sequence number */
+    char run_id[RUN_ID_SIZE];
+    uint64_t sequence;
+};
+
+void event_init(struct event *event, const char *run_id);
+void event_free(struct event *event);
+
+#define SEVERITY_INFO 1
+#define SEVERITY_LOW 2
+#define SEVERITY_MEDIUM 3
+#define SEVERITY_HIGH 4
+
+/* Starts the next event, and returns the line that its members are added to. */
+struct buf *event_begin(struct event *event, unsigned type_uid, unsigned severity,
+                        const char *message);
+void event_end(struct event *event);
+
+/*
+ * Members. Each adds a comma unless it comes first in its object or array, and `key` is NULL in
+ * an array. A NULL text adds nothing.
+ */
+void put_text(struct buf *line, const char *key, const char *text);
+void put_number(struct buf *line, const char *key, uint64_t number);
+void put_raw(struct buf *line, const char *key, const char *json); /* also "{" or "[" */
+void put_end(struct buf *line, const char *brackets);
+void put_digits(struct buf *line, uint64_t number); /* with no comma or key */
+
+/* The members of a process object: the first in the chain, with the others as its parents. */
+void put_process(struct buf *line, const struct audit_process *chain, size_t count);
+void put_actor(struct buf *line, const struct audit_process *chain, size_t count);
+void put_own_process(struct buf *line); /* the member "process" */
+
+/* Begins a finding. Takes over `details`, which may be NULL, as may `path`. */
+struct buf *event_begin_finding(struct event *event, const char *type, const char *title,
+                                const char *path, json_t *details);

@@ -1,0 +1,30 @@
+/*
+ * Appending whole lines to a log that other processes may append to as well. Each line is one
+ * write. No lock is taken: a sandbox that can read the file could hold it, and stall every run.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct logfile {
+    int fd;        /* open for appending, or -1 */
+    int mend_fd;   /* the same file open for overwriting, if it is shared; or -1 */
+    bool regular;  /* not a pipe or a terminal */
+    bool shared;   /* others may append, so it is never truncated */
+    bool torn;     /* it ends in part of a line */
+    uint64_t lost; /* lines that could not be written; the caller resets it */
+};
+
+#define LOGFILE_NONE ((struct logfile){.fd = -1, .mend_fd = -1})
+
+/* Each takes over `fd`. An own file is a regular one, new and empty. */
+struct logfile logfile_own(int fd);
+struct logfile logfile_shared(int fd);
+void logfile_close(struct logfile *file);
+
+/* `line` ends in a newline. On failure, no part of it is left to spoil the next one. */
+int logfile_append(struct logfile *file, const char *line, size_t size);
+
+bool logfile_has_room(const struct logfile *file);
