@@ -1,0 +1,194 @@
+/*
+ * Marks the places that higher data is about to be written to.
+ *
+ * A mark hides a path from lower runs that start later. Two ways in remain: a lower run that is
+ * live already, and a hard link that one left behind. Both are looked for once; the mark is then
+ * sealed with the identity of the folder, which no lower run can reach from that moment. A folder
+ * that was removed and made again breaks the seal, and is looked at afresh.
+ */
+#include "state/marks-claim.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "state/logtext.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <sys/stat.h>
+
+/* Inode numbers are used again, so without a time of birth there is no seal. */
+static uint64_t seal_of(const char *path)
+{
+    struct statx status;
+
+    if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &status) < 0 ||
+        !(status.stx_mask & STATX_BTIME))
+        return 0;
+
+    const uint64_t identity[] = {status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
+    return text_hash(identity, sizeof identity);
+}
+
+unsigned marks_sealed_level(const struct marks *marks, const struct strv *order, const char *path)
+{
+    unsigned level = 0;
+
+    VEC_EACH (label, &marks->labels)
+        if (label->seal && path_within(label->path, path) &&
+            level_rank(order, label->level) > level && label->seal == seal_of(label->path))
+            level = level_rank(order, label->level);
+    return level;
+}
+
+struct name {
+    dev_t device;
+    ino_t inode;
+    nlink_t links;
+    const char *path;
+};
+
+struct names {
+    VEC(struct name) list;
+    struct pool pool;
+};
+
+static int compare_names(const void *left, const void *right)
+{
+    const struct name *a = left;
+    const struct name *b = right;
+
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    return (a->inode > b->inode) - (a->inode < b->inode);
+}
+
+/* A folder such as lost+found, which the user can neither enter nor open up. */
+static bool is_out_of_reach(const FTSENT *entry)
+{
+    return entry->fts_info == FTS_DNR && entry->fts_statp->st_uid != getuid() &&
+           access(entry->fts_path, X_OK) < 0;
+}
+
+static int note_entry(struct names *names, const FTSENT *entry, struct error *error)
+{
+    const struct stat *status = entry->fts_statp;
+
+    if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR) {
+        if (entry->fts_errno == ENOENT || is_out_of_reach(entry))
+            return 0;
+        return error_set(error, entry->fts_errno, "cannot look for hard links in %s: %s",
+                         entry->fts_path, strerror(entry->fts_errno));
+    }
+    if (!S_ISDIR(status->st_mode) && status->st_nlink > 1)
+        VEC_PUSH(&names->list, (struct name){status->st_dev, status->st_ino, status->st_nlink,
+                                             pool_keep(&names->pool, xstrdup(entry->fts_path))});
+    return 0;
+}
+
+static int find_linked(struct names *names, const char *path, struct error *error)
+{
+    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    int result = walk ? 0 : error_errno(error, "cannot look for hard links in %s", path);
+
+    while (result == 0) {
+        errno = 0;
+        const FTSENT *entry = fts_read(walk);
+        if (!entry) {
+            result = errno ? error_errno(error, "cannot look for hard links in %s", path) : 0;
+            break;
+        }
+        result = note_entry(names, entry, error);
+    }
+    if (walk)
+        fts_close(walk);
+    return result;
+}
+
+int marks_check_links(const char *path, struct error *error)
+{
+    struct names names = {0};
+    int result = find_linked(&names, path, error);
+    const struct name *items = names.list.items;
+
+    if (names.list.count > 0)
+        qsort(names.list.items, names.list.count, sizeof *items, compare_names);
+    for (size_t first = 0, next = 0; result == 0 && first < names.list.count; first = next) {
+        while (next < names.list.count && compare_names(&items[first], &items[next]) == 0)
+            next++;
+        if (next - first < items[first].links)
+            result = error_set(error, EMLINK,
+                               "%s has a hard link elsewhere, through which a lower run could read "
+                               "it; replace it with a copy",
+                               items[first].path);
+    }
+    VEC_FREE(&names.list);
+    pool_free(&names.pool);
+    return result;
+}
+
+void marks_raise(struct marks *marks, struct claim *claim, const char *path)
+{
+    const struct label *own = label_find(&marks->labels, path);
+    const char *from = claim->order->items[label_level_at(&marks->labels, claim->order, path)];
+    const char *to = claim->order->items[claim->level];
+
+    if (own && level_rank(claim->order, own->level) >= claim->level)
+        return;
+    marks_set(marks, path, to, claim->source);
+    VEC_PUSH(&claim->raised, (struct raised){label_find(&marks->labels, path)->path, from, to});
+}
+
+/* Returns 1 if the marks have changed. */
+static int claim_path(struct marks *marks, struct claim *claim, const char *path,
+                      struct error *error)
+{
+    const struct label *own = label_find(&marks->labels, path);
+    unsigned own_level = own ? level_rank(claim->order, own->level) : 0;
+    uint64_t old_seal = own ? own->seal : 0;
+    uint64_t seal = seal_of(path);
+
+    if (marks_sealed_level(marks, claim->order, path) >= claim->level)
+        return 0;
+    if (marks_check_readers(marks, claim->order, claim->level, path, error) < 0 ||
+        marks_check_links(path, error) < 0)
+        return error_wrap(error, "cannot write %s data to %s", claim->order->items[claim->level],
+                          path);
+    if (own_level > claim->level)
+        return 0; /* the checks were for a lower level than the seal would speak for */
+    marks_raise(marks, claim, path);
+    label_find(&marks->labels, path)->seal = seal;
+    return own_level < claim->level || seal != old_seal;
+}
+
+int marks_claim(struct marks *marks, struct claim *claim, const struct strv *paths,
+                struct error *error)
+{
+    bool changed = false;
+
+    VEC_EACH (path, paths) {
+        int result = claim_path(marks, claim, *path, error);
+
+        if (result < 0)
+            return result;
+        changed |= result > 0;
+    }
+    return changed ? marks_save(marks, error) : 0;
+}
+
+json_t *marks_details(const struct claim *claim, const struct raised *raised)
+{
+    return json_pack("{so so so}", "level_from", logtext_json(raised->from), "level_to",
+                     logtext_json(raised->to), "source", logtext_json(claim->source));
+}
+
+int marks_record(struct audit *audit, const struct claim *claim)
+{
+    int result = 0;
+
+    VEC_EACH (raised, &claim->raised)
+        if (result == 0)
+            result = audit_finding(audit, MARKS_RAISED_TYPE, MARKS_RAISED_TITLE, raised->path,
+                                   marks_details(claim, raised));
+    return result;
+}

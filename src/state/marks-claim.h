@@ -1,0 +1,46 @@
+/* Raising marks. Everything here needs the store to be open for a change. */
+#pragma once
+
+#include "state/audit.h"
+#include "state/marks.h"
+
+struct raised {
+    const char *path, *from, *to;
+};
+
+struct claim {
+    const struct strv *order;
+    unsigned level;
+    const char *source;
+    VEC(struct raised) raised; /* filled in; the strings last as long as the marks and the order */
+};
+
+/*
+ * Before data of the claim's level is written to `paths`: refuses if a lower run could still come
+ * by it there, and otherwise marks them all and saves the store.
+ */
+int marks_claim(struct marks *marks, struct claim *claim, const struct strv *paths,
+                struct error *error);
+
+/* Marks one path, in memory and with no check. */
+void marks_raise(struct marks *marks, struct claim *claim, const char *path);
+
+/* The finding for a mark that was raised. marks_record() writes one for each to a run's log. */
+#define MARKS_RAISED_TYPE "level_raised"
+#define MARKS_RAISED_TITLE "Level raised"
+json_t *marks_details(const struct claim *claim, const struct raised *raised);
+int marks_record(struct audit *audit, const struct claim *claim);
+
+/* Refuses if a live run below `level` can see any of `path`. */
+int marks_check_readers(const struct marks *marks, const struct strv *order, unsigned level,
+                        const char *path, struct error *error);
+
+/* Refuses if a live run above `level` can write to any of `path`. */
+int marks_check_writers(const struct marks *marks, const struct strv *order, unsigned level,
+                        const char *path, struct error *error);
+
+/* Refuses, with -EMLINK, if a file in `path` has a hard link outside it. Walks the folder. */
+int marks_check_links(const char *path, struct error *error);
+
+/* The level of the highest mark at or above `path` whose seal is unbroken, or 0. */
+unsigned marks_sealed_level(const struct marks *marks, const struct strv *order, const char *path);

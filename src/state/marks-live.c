@@ -1,0 +1,127 @@
+/*
+ * What live runs can reach, judged from the rules in their start events. The caller holds the
+ * marks alone, so a live run with no start event is one that failed and will run nothing.
+ */
+#include "state/marks-claim.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "state/runs.h"
+#include "state/start.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <time.h>
+
+struct question {
+    const struct marks *marks;
+    const struct strv *order;
+    unsigned level;
+    const char *path;
+    bool (*is_obstacle)(const struct question *question, const struct run_start *start);
+    const char *verb;
+};
+
+static bool shows_host(const struct audit_path_rule *rule)
+{
+    return !text_equal(rule->access, "hide") && !text_equal(rule->access, "persist") &&
+           !text_equal(rule->access, "state");
+}
+
+/* A file's times lag behind the clock by up to one tick. */
+static bool unchanged_since(const char *path, int64_t time_ms)
+{
+    struct timespec tick;
+    struct stat status;
+
+    if (lstat(path, &status) < 0 || clock_getres(CLOCK_REALTIME_COARSE, &tick) < 0)
+        return false;
+    return status.st_ctim.tv_sec * 1000 + (status.st_ctim.tv_nsec + tick.tv_nsec) / 1000000 <
+           time_ms;
+}
+
+/*
+ * A rule keeps a run out only of what was in its place when the run began. What came there later
+ * may have been open in the run before it was covered, or have been put there by the run.
+ */
+static bool can_see(const struct question *question, const struct run_start *start)
+{
+    bool seen = false;
+
+    VEC_EACH (rule, &start->paths) {
+        bool above = path_within(rule->path, question->path);
+
+        if (above && seen && !shows_host(rule))
+            seen = !unchanged_since(rule->path, start->time_ms);
+        else if (above || path_within(question->path, rule->path))
+            seen |= shows_host(rule);
+    }
+    return seen;
+}
+
+static bool is_lower_reader(const struct question *question, const struct run_start *start)
+{
+    int found = level_find(question->order, start->level);
+    unsigned level = found < 0 ? 0 : (unsigned)found;
+
+    return level < question->level &&
+           level >= marks_sealed_level(question->marks, question->order, question->path) &&
+           can_see(question, start);
+}
+
+static bool is_higher_writer(const struct question *question, const struct run_start *start)
+{
+    if (level_rank(question->order, start->level) <= question->level)
+        return false;
+    VEC_EACH (rule, &start->paths) {
+        bool writes = text_equal(rule->access, "write") || text_equal(rule->access, "device");
+
+        if (writes &&
+            (path_within(rule->path, question->path) || path_within(question->path, rule->path)))
+            return true;
+    }
+    return false;
+}
+
+static int ask_run(const struct question *question, const char *id, struct error *error)
+{
+    AUTO_RUN struct run run = RUN_NONE;
+    AUTO_START struct run_start start = {0};
+    int result = run_open(&run, question->marks->state, id, error);
+
+    if (result == 0)
+        result = run_start_read(&start, &run, error);
+    if (result == -ENOENT || result == -ENODATA)
+        return 0;
+    if (result < 0)
+        return error_wrap(error, "cannot tell what a live run can reach");
+    if (!question->is_obstacle(question, &start))
+        return 0;
+    return error_set(
+        error, EBUSY, "the live run %s (%s, at level %s) can %s it; let that run end first", id,
+        start.command.count ? start.command.items[0] : "?", start.level, question->verb);
+}
+
+static int ask_all(const struct question *question, struct error *error)
+{
+    AUTO_STRV struct strv ids = {0};
+    int result = runs_list_live(question->marks->state, &ids, error);
+
+    for (size_t i = 0; result == 0 && i < ids.count; i++)
+        result = ask_run(question, ids.items[i], error);
+    return result;
+}
+
+int marks_check_readers(const struct marks *marks, const struct strv *order, unsigned level,
+                        const char *path, struct error *error)
+{
+    return ask_all(&(struct question){marks, order, level, path, is_lower_reader, "see"}, error);
+}
+
+int marks_check_writers(const struct marks *marks, const struct strv *order, unsigned level,
+                        const char *path, struct error *error)
+{
+    return ask_all(&(struct question){marks, order, level, path, is_higher_writer, "write to"},
+                   error);
+}
