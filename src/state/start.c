@@ -55,6 +55,18 @@ static bool read_paths(struct run_start *start, const json_t *array)
     return json_is_array(array);
 }
 
+int log_check_format(const json_t *event, struct error *error)
+{
+    const json_t *format = json_object_get(json_object_get(event, "unmapped"), "format");
+
+    if (!format || json_integer_value(format) == AUDIT_FORMAT)
+        return 0;
+    return error_set(error, EPROTONOSUPPORT,
+                     "the log is in format %lld, and this version reads only format %d; use the "
+                     "version of weirctl that came with the weir that wrote it",
+                     json_integer_value(format), AUDIT_FORMAT);
+}
+
 bool run_start_is(const json_t *event)
 {
     return json_integer_value(json_object_get(event, "type_uid")) == AUDIT_TYPE_LAUNCH &&
@@ -65,16 +77,12 @@ int run_start_parse(struct run_start *start, const json_t *event, struct error *
 {
     const json_t *metadata = json_object_get(event, "metadata");
     const json_t *own = json_object_get(event, "unmapped");
-    json_int_t format = json_integer_value(json_object_get(own, "format"));
     AUTO_START struct run_start read = {0};
 
     if (!run_start_is(event))
         return error_set(error, EBADMSG, "the log does not begin with a start event");
-    if (format != AUDIT_FORMAT)
-        return error_set(error, EPROTONOSUPPORT,
-                         "the log is in format %lld, and this version reads only format %d; use "
-                         "the version of weirctl that came with the weir that wrote it",
-                         format, AUDIT_FORMAT);
+    if (log_check_format(event, error) < 0)
+        return -EPROTONOSUPPORT;
 
     read.time_ms = json_integer_value(json_object_get(event, "time"));
     read.id = keep_text(&read, metadata, "correlation_uid");

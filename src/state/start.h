@@ -24,6 +24,9 @@ struct run_start {
  */
 int run_start_read(struct run_start *start, const struct run *run, struct error *error);
 
+/* Fails for any event that names a format other than AUDIT_FORMAT. */
+int log_check_format(const json_t *event, struct error *error);
+
 bool run_start_is(const json_t *event);
 int run_start_parse(struct run_start *start, const json_t *event, struct error *error);
 

@@ -8,4 +8,8 @@
 
 typedef int command_function(char **args, struct error *error);
 
+command_function command_doctor;
 command_function command_runs;
+command_function command_log;
+command_function command_allow;
+command_function command_clean;

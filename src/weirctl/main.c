@@ -14,7 +14,12 @@ struct command {
 };
 
 static const struct command commands[] = {
+    {"doctor", "[--json]", "check that weir can run here, and name the fix", command_doctor},
     {"runs", "[--json]", "list runs, live and past", command_runs},
+    {"log", "[-f|--follow] [--denied] [--json] [RUN|FILE]", "print a run's events", command_log},
+    {"allow", "[--run RUN] [--publish [HOSTPORT:]PORT] [[PROGRAM=]HOST[:PORT]]...",
+     "add an endpoint or a published port to a live run", command_allow},
+    {"clean", "[--all] [--older-than DAYS]", "remove old runs", command_clean},
 };
 
 static void print_help(void)

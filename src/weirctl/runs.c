@@ -1,5 +1,6 @@
 /* weirctl runs: one line for each run, from the first and the last event of its log. */
 #include "base/fd.h"
+#include "base/words.h"
 #include "state/start.h"
 #include "weirctl/commands.h"
 #include "weirctl/ctl.h"
@@ -85,7 +86,7 @@ static void print_row(const struct row *row)
     char denials[24] = "-";
 
     VEC_EACH (word, &row->start.command)
-        buf_format(&command, " %s", *word);
+        words_add(&command, *word);
     if (command.size > COMMAND_WIDTH) {
         buf_truncate(&command, COMMAND_WIDTH - 3);
         buf_add_text(&command, "...");
@@ -96,7 +97,7 @@ static void print_row(const struct row *row)
         snprintf(status, sizeof status, "%s", row->status);
     if (row->denials >= 0)
         snprintf(denials, sizeof denials, "%lld", row->denials);
-    out_text(COLOUR_NONE, "%-26s  %-8s  %6s  %s:%s", row->run.id, status, denials,
+    out_text(COLOUR_NONE, "%-26s  %-8s  %6s  %s: %s", row->run.id, status, denials,
              row->start.id ? row->start.directory : "?", buf_text(&command));
     out_line(row->changes ? COLOUR_YELLOW : COLOUR_NONE, "%s",
              row->changes ? "  [changes to review]" : "");

@@ -1,0 +1,43 @@
+/* Reads an audit log as a stream. A damaged line is counted and passed over. */
+#pragma once
+
+#include "state/audit.h"
+
+/* Set `fd`, which stays the caller's, and leave the rest zero. */
+struct reader {
+    int fd;
+    bool growing; /* an unfinished last line may yet be finished */
+    uint64_t lines, events, damaged, first_damaged; /* the last is a line number */
+    struct buf pending;
+    size_t start, scanned; /* in `pending`: of the next line, and of what holds no newline */
+    bool overlong;
+};
+
+void reader_free(struct reader *reader);
+
+/* What an event says. Texts are in their original bytes, and NULL if the event has none. */
+struct entry {
+    struct pool pool;
+    json_t *event;
+    json_int_t time_ms, class_uid, type_uid, pid, port;
+    const char *run;
+    bool allowed, denied, expected, inbound;
+    const char *code, *detail; /* of a denial, the reason and the cause */
+    const char *program;
+    const char *hostname, *ip, *socket, *protocol, *endpoint;
+    const char *method, *scheme, *path, *query, *model;
+    const char *finding; /* its type */
+};
+
+void entry_free(struct entry *entry);
+
+/*
+ * Replaces `entry`, which is all zeroes at first, with the next one. Returns 1, or 0 at the end;
+ * a growing log can be asked again later. An unknown format is -EPROTONOSUPPORT.
+ */
+int reader_next(struct reader *reader, struct entry *entry, struct error *error);
+
+/* Any other member, by a path such as "process.file.path". It may lead through an array's first. */
+json_t *entry_get(const struct entry *entry, const char *path);
+const char *entry_text(struct entry *entry, const char *path);
+json_int_t entry_number(const struct entry *entry, const char *path); /* 0 if absent */

@@ -1,0 +1,57 @@
+/* weirctl clean: expiry at once, and with no limit on the work. */
+#include "base/text.h"
+#include "state/expire.h"
+#include "weirctl/commands.h"
+#include "weirctl/ctl.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#define MAX_DAYS 100000
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static int choose_rule(struct expiry *rule, bool all, const char *age, struct error *error)
+{
+    uint64_t days = EXPIRY_DAYS;
+
+    if (all && age)
+        return error_set(error, EINVAL, "give --all or --older-than, not both");
+    if (age && !text_to_number(age, MAX_DAYS, &days))
+        return error_set(error, EINVAL, "--older-than takes a number of days, not \"%s\"", age);
+    *rule = (struct expiry){.max_age_s = (int64_t)days * 24 * 60 * 60,
+                            .max_runs = all ? 0 : EXPIRY_RUNS,
+                            .max_steps = SIZE_MAX};
+    return 0;
+}
+
+int command_clean(char **args, struct error *error)
+{
+    AUTO_FREE char *state = NULL;
+    const char *age = NULL;
+    bool all = false;
+    const struct ctl_option options[] = {
+        {"--all", .flag = &all}, {"--older-than", .value = &age}, {0}};
+    struct expiry rule;
+    struct expiry_result done;
+    int result = ctl_parse(args, options, NULL, 0, 0, error);
+
+    if (result == 0)
+        result = choose_rule(&rule, all, age, error);
+    if (result == 0)
+        result = ctl_state(&state, error);
+    if (result < 0)
+        return result;
+
+    result = runs_expire(state, &rule, &done, error);
+    printf("removed %zu run%s\n", done.removed, plural(done.removed));
+    if (done.live)
+        printf("kept %zu live run%s\n", done.live, plural(done.live));
+    if (done.with_changes)
+        printf("kept %zu run%s with changes to apply or discard; `weirctl runs` shows which\n",
+               done.with_changes, plural(done.with_changes));
+    return result;
+}

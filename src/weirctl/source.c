@@ -1,0 +1,65 @@
+#include "weirctl/source.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "weirctl/ctl.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+static bool names_file(const char *name)
+{
+    struct stat info;
+
+    return strchr(name, '/') || text_ends(name, ".jsonl") ||
+           (stat(name, &info) == 0 && !S_ISDIR(info.st_mode));
+}
+
+int source_open(struct source *source, const char *name, struct error *error)
+{
+    if (name && text_equal(name, "-")) {
+        source->name = xstrdup("standard input");
+        source->reader.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    } else {
+        int result = name && names_file(name) ? 0 : ctl_find_run(&source->run, name, error);
+
+        if (result < 0)
+            return result;
+        source->name =
+            source->run.path ? path_join(source->run.path, RUN_AUDIT_FILE) : xstrdup(name);
+        source->reader.growing = source->run.path && run_is_live(&source->run);
+        source->reader.fd = open(source->name, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    }
+    return source->reader.fd < 0 ? error_errno(error, "cannot open %s", source->name) : 0;
+}
+
+void source_close(struct source *source)
+{
+    entry_free(&source->entry);
+    reader_free(&source->reader);
+    close_fd(&source->reader.fd);
+    free(TAKE(source->name));
+    run_close(&source->run);
+}
+
+int source_next(struct source *source, struct error *error)
+{
+    int result = reader_next(&source->reader, &source->entry, error);
+
+    return result < 0 ? error_wrap(error, "cannot read %s", source->name) : result;
+}
+
+int source_finish(const struct source *source, struct error *error)
+{
+    const struct reader *reader = &source->reader;
+
+    if (reader->damaged > 0 && reader->events == 0)
+        return error_set(error, EBADMSG, "%s is not an audit log: no line of it is an event",
+                         source->name);
+    if (reader->damaged > 0)
+        say("%s:%" PRIu64 ": passed over a damaged line (%" PRIu64 " in all)", source->name,
+            reader->first_damaged, reader->damaged);
+    return 0;
+}

@@ -1,0 +1,24 @@
+/* The log that a RUN or FILE argument names. */
+#pragma once
+
+#include "state/reader.h"
+
+struct source {
+    struct run run; /* its path is NULL for a FILE */
+    char *name;     /* for messages */
+    struct reader reader;
+    struct entry entry; /* the current one */
+};
+
+#define SOURCE_NONE ((struct source){.run = RUN_NONE, .reader.fd = -1})
+
+/* A `name` with a slash, or that of a file, is a FILE, and "-" is standard input. May be NULL. */
+int source_open(struct source *source, const char *name, struct error *error);
+void source_close(struct source *source);
+#define AUTO_SOURCE CLEANUP(source_close)
+
+/* Returns 1 with the next entry, or 0 at the end. */
+int source_next(struct source *source, struct error *error);
+
+/* At the end: tells of damaged lines. It is an error if there was nothing else. */
+int source_finish(const struct source *source, struct error *error);
