@@ -1,0 +1,217 @@
+/*
+ * The set-up goes to a memory file, which init closes and does not inherit as memory. A real
+ * credential passes through one buffer here, which is wiped, and never through the heap.
+ */
+#include "egress/inspector-setup.h"
+
+#include "base/text.h"
+#include "egress/inspector-wire.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#define SECRET_MAX_SIZE 8192
+
+/* A shorter value, such as "test", turns up by chance in PATH and the like. */
+#define SECRET_DISTINCT_SIZE 8
+
+/* The same in every run, as agents remember which key their user has approved. */
+#define PLACEHOLDER_PREFIX "weir-placeholder-"
+
+struct secret {
+    char text[SECRET_MAX_SIZE + 2];
+};
+
+static void secret_wipe(struct secret *secret)
+{
+    explicit_bzero(secret, sizeof *secret);
+}
+
+unsigned inspector_schemes(const struct address_rule *address)
+{
+    if (address->plain_http)
+        return NOTE_PLAIN;
+    return address->kind == HOST_LOCALHOST ? NOTE_TLS | NOTE_PLAIN : NOTE_TLS;
+}
+
+static void put(struct buf *out, enum setup_key key, const char *value)
+{
+    buf_format(out, "%c%s%c", key, value, '\0');
+}
+
+static void put_each(struct buf *out, enum setup_key key, const struct strv *values)
+{
+    VEC_EACH (value, values)
+        put(out, key, *value);
+}
+
+static void put_ca_scope(struct buf *out, const struct address_rule *address)
+{
+    if (address->kind == HOST_BLOCK) {
+        buf_format(out, "%c%s/%u%c", SETUP_CA_BLOCK, ip_text(&address->block.base).text,
+                   address->block.bits, '\0');
+    } else if (address->kind == HOST_LOCALHOST) {
+        put(out, SETUP_CA_NAME, "localhost");
+        put(out, SETUP_CA_BLOCK, "127.0.0.1/128");
+        put(out, SETUP_CA_BLOCK, "::1/128");
+    } else {
+        put(out, SETUP_CA_NAME, address->kind == HOST_ANY ? "" : address->name);
+    }
+}
+
+static void put_rules(struct buf *out, const struct endpoint *endpoint)
+{
+    const struct request_policy *http = &endpoint->http;
+
+    put(out, SETUP_ENDPOINT, "");
+    VEC_EACH (address, &endpoint->addresses)
+        if (http->inspect && inspector_schemes(address) & NOTE_TLS)
+            put_ca_scope(out, address);
+    VEC_EACH (rule, &http->requests) {
+        put(out, SETUP_METHOD, rule->method);
+        put(out, SETUP_PATH, rule->path);
+    }
+    if (http->limit_query)
+        put(out, SETUP_LIMIT_QUERY, "");
+    put_each(out, SETUP_QUERY, &http->query);
+    if (http->limit_body)
+        buf_format(out, "%c%" PRIu64 "%c", SETUP_MAX_BODY, http->max_body, '\0');
+    put_each(out, SETUP_CREDENTIAL_HEADER, &http->credential_headers);
+    put_each(out, SETUP_MODEL, &http->models);
+    if (http->upgrade)
+        put(out, SETUP_UPGRADE, "");
+}
+
+/* Returns the size. One that is more than SECRET_MAX_SIZE means that there was more. */
+static ssize_t fetch_secret(const struct credential *credential, struct secret *secret)
+{
+    size_t size = 0;
+
+    if (!credential->file) {
+        const char *value = getenv(credential->name);
+
+        size = value ? strnlen(value, SECRET_MAX_SIZE + 1) : 0;
+        memcpy(secret->text, value ? value : "", size);
+        return (ssize_t)size;
+    }
+
+    AUTO_FD int fd = open(credential->file, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    for (ssize_t got = 1; fd >= 0 && got > 0; size += got) {
+        got = TEMP_FAILURE_RETRY(read(fd, secret->text + size, SECRET_MAX_SIZE + 1 - size));
+        if (got < 0)
+            return -errno;
+    }
+    return fd < 0 ? -errno : (ssize_t)size;
+}
+
+/* Leaves the value less a byte order mark and the white space around it. */
+static int read_secret(const struct credential *credential, struct secret *secret,
+                       struct error *error)
+{
+    const char *source = credential->file ? credential->file : "the variable";
+    ssize_t size = fetch_secret(credential, secret);
+    char *text = secret->text;
+
+    if (size < 0)
+        return error_set(error, (int)-size, "cannot read %s: %s", source, strerror((int)-size));
+    if (size > SECRET_MAX_SIZE)
+        return error_set(error, EFBIG, "%s holds more than %d bytes", source, SECRET_MAX_SIZE);
+    while (size > 0 && strchr(" \t\r\n", text[size - 1]))
+        size--;
+    text[size] = '\0';
+
+    ssize_t start = text_after(text, "\xef\xbb\xbf") ? 3 : 0;
+    start += (ssize_t)strspn(text + start, " \t\r\n");
+    for (ssize_t i = start; i < size; i++)
+        if ((unsigned char)text[i] < ' ' || text[i] == 0x7f)
+            return error_set(error, EINVAL,
+                             "%s holds a line break or control character; it must hold the key "
+                             "alone, as UTF-8",
+                             source);
+    memmove(text, text + start, size - start + 1);
+    return *text ? 0 : error_set(error, EINVAL, "%s is empty", source);
+}
+
+static bool gives_away(const char *variable, const char *secret)
+{
+    const char *value = strchr(variable, '=');
+
+    if (strlen(secret) >= SECRET_DISTINCT_SIZE)
+        return strstr(variable, secret) != NULL;
+    return value && text_equal(value + 1, secret);
+}
+
+static void drop_variables_with(struct strv *env, const char *secret)
+{
+    size_t kept = 0;
+
+    VEC_EACH (variable, env) {
+        if (gives_away(*variable, secret)) {
+            explicit_bzero(*variable, strlen(*variable));
+            free(*variable);
+        } else {
+            env->items[kept++] = *variable;
+        }
+    }
+    env->count = kept;
+    if (env->items)
+        env->items[kept] = NULL;
+}
+
+static int flush(int fd, struct buf *out, struct error *error)
+{
+    int result = write_all(fd, out->data, out->size);
+
+    buf_truncate(out, 0);
+    return result < 0 ? error_errno(error, "cannot write weir-inspect's set-up") : 0;
+}
+
+static int put_credential(int fd, struct buf *out, const struct credential *credential,
+                          struct strv *env, struct error *error)
+{
+    CLEANUP(secret_wipe) struct secret secret = {0};
+
+    if (read_secret(credential, &secret, error) < 0)
+        return error_wrap(error, "%s:%u: credential %s", credential->origin.file,
+                          credential->origin.line, credential->name);
+    drop_variables_with(env, secret.text);
+    buf_format(out, "%c" PLACEHOLDER_PREFIX "%s%c%c", SETUP_PLACEHOLDER, credential->name, '\0',
+               SETUP_SECRET);
+
+    struct buf view = {.data = secret.text, .size = strlen(secret.text) + 1};
+    return flush(fd, out, error) < 0 ? -error->code : flush(fd, &view, error);
+}
+
+/* Last of all, as several endpoints may read one variable. */
+static void leave_placeholder(const struct credential *credential, struct strv *env)
+{
+    AUTO_FREE char *placeholder = xformat(PLACEHOLDER_PREFIX "%s", credential->name);
+    char *own = credential->file ? NULL : getenv(credential->name);
+
+    env_set(env, credential->name, placeholder);
+    if (own)
+        memset(own, '*', strlen(own));
+}
+
+int inspector_write_setup(const struct policy *policy, const struct buf *roots, struct strv *env,
+                          struct error *error)
+{
+    AUTO_FD int fd = memfd_create("weir-inspect", MFD_CLOEXEC);
+    AUTO_BUF struct buf out = {0};
+
+    if (fd < 0)
+        return error_errno(error, "cannot make a memory file for weir-inspect");
+    VEC_EACH (endpoint, &policy->endpoints) {
+        put_rules(&out, *endpoint);
+        VEC_EACH (credential, &(*endpoint)->http.credentials)
+            if (put_credential(fd, &out, credential, env, error) < 0)
+                return -error->code;
+    }
+    VEC_EACH (endpoint, &policy->endpoints)
+        VEC_EACH (credential, &(*endpoint)->http.credentials)
+            leave_placeholder(credential, env);
+    put(&out, SETUP_ROOTS, buf_text(roots));
+    return flush(fd, &out, error) < 0 ? -error->code : take_fd(&fd);
+}

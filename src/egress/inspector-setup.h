@@ -1,0 +1,15 @@
+/* Writes weir-inspect's set-up, and takes the credentials out of the sandbox's reach. */
+#pragma once
+
+#include "base/buf.h"
+#include "policy/policy.h"
+
+/* NOTE_TLS, NOTE_PLAIN or both: what a client may speak to an inspected address. */
+unsigned inspector_schemes(const struct address_rule *address);
+
+/*
+ * Returns a memory file that describes each endpoint, in the policy's order. It is then the only
+ * place in this process that holds the credentials; `env` has placeholders for them.
+ */
+int inspector_write_setup(const struct policy *policy, const struct buf *roots, struct strv *env,
+                          struct error *error);

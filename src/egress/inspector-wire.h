@@ -1,0 +1,103 @@
+/*
+ * What the supervisor and weir-inspect say to each other.
+ *
+ * weir-inspect starts with its set-up in a memory file, as a run of KEY VALUE NUL. All else is a
+ * note on a SOCK_SEQPACKET socket. A connection is known by its slot, which the supervisor picks
+ * and uses again only after NOTE_CLOSED.
+ */
+#pragma once
+
+#include "base/fd.h"
+
+#include <event2/event.h>
+#include <stdint.h>
+
+#define INSPECT_CHANNEL_FD 3
+#define INSPECT_SETUP_FD 4
+#define INSPECT_MAX_CONNECTIONS 2048
+
+/* One byte each. Those after SETUP_ENDPOINT belong to the endpoint that it last began. */
+enum setup_key {
+    SETUP_ROOTS = 'R',    /* PEM: what is trusted upstream */
+    SETUP_CA_NAME = 'N',  /* the run's CA may sign for this name and those below; "" for any */
+    SETUP_CA_BLOCK = 'B', /* and for ADDRESS/BITS, with the bits counted as in struct ip_block */
+    SETUP_ENDPOINT = 'E',
+    SETUP_METHOD = 'm', /* begins a request rule */
+    SETUP_PATH = 'p',
+    SETUP_LIMIT_QUERY = 'Q',
+    SETUP_QUERY = 'q',
+    SETUP_MAX_BODY = 'b',
+    SETUP_PLACEHOLDER = 'c', /* begins a credential */
+    SETUP_SECRET = 's',
+    SETUP_CREDENTIAL_HEADER = 'h',
+    SETUP_MODEL = 'o',
+    SETUP_UPGRADE = 'u',
+};
+
+enum note_type {
+    /* From the supervisor */
+    NOTE_OPEN,   /* slot, endpoint, port, flags, TEXT_HOST; the client's and upstream sockets */
+    NOTE_LOGGED, /* slot; `cause` is nonzero if the request could not be recorded */
+
+    /* From weir-inspect */
+    NOTE_READY,   /* TEXT_CERTIFICATE, if there is a CA; or TEXT_FAILURE */
+    NOTE_REQUEST, /* slot, cause, status, flags, TEXT_METHOD to TEXT_MODEL */
+    NOTE_CLOSED,  /* slot, bytes, TEXT_FAILURE; `cause` if the TLS handshake was refused */
+    NOTE_TYPES,
+};
+
+enum note_flag { NOTE_TLS = 1, NOTE_PLAIN = 2 };
+
+enum note_text {
+    TEXT_METHOD,
+    TEXT_PATH,
+    TEXT_QUERY_NAMES,
+    TEXT_MODEL,
+    TEXT_HOST,
+    TEXT_CERTIFICATE,
+    TEXT_FAILURE,
+    NOTE_TEXTS,
+};
+
+struct note_numbers {
+    uint32_t type, slot, endpoint, cause;
+    uint16_t port, status;
+    uint32_t flags;
+    uint64_t bytes_out, bytes_in;
+};
+
+struct note {
+    struct note_numbers is;
+    const char *text[NOTE_TEXTS]; /* NULL and "" both arrive as NULL */
+};
+
+#define NOTE_MAX_SIZE 131072
+
+/* False unless the bytes are a note whose numbers are in range. The texts point into `data`. */
+bool note_decode(struct note *note, const char *data, size_t size);
+
+/* A socket with a queue before it, so that sending never blocks. */
+struct channel {
+    int fd;
+    struct event *readable, *writable;
+    struct queued_note *first, *last;
+    size_t queued;
+    char *inbox;
+};
+
+void channel_init(struct channel *channel, int fd); /* takes over a non-blocking socket */
+void channel_attach(struct channel *channel, struct event_base *loop, event_callback_fn on_readable,
+                    void *context);
+void channel_close(struct channel *channel);
+
+/* Takes over `fds`, which may be NULL. A failure shuts the socket, so both readers see its end. */
+void channel_send(struct channel *channel, const struct note *note, const struct message_fds *fds);
+
+/* Sends what the socket will take. True if nothing is left. */
+bool channel_flush(struct channel *channel);
+
+/*
+ * 0, -EAGAIN, -EPIPE at the end, or -EBADMSG. The note is good until the next call. Descriptors
+ * that did not fit in this process are missing from `fds`, which may be NULL.
+ */
+int channel_receive(struct channel *channel, struct note *note, struct message_fds *fds);

@@ -1,0 +1,348 @@
+/*
+ * Starts weir-inspect, hands it connections, and records what it reports. It reads what the
+ * sandbox and servers send, so it is trusted no further than need be: it can only speak of
+ * connections that it was given, and one note out of place ends it. It is never started twice, as
+ * its CA dies with it; from then on every inspected connection fails.
+ */
+#include "egress/inspector.h"
+
+#include "base/clock.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "egress/inspector-setup.h"
+#include "egress/inspector-wire.h"
+#include "egress/trust.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#define START_LIMIT_MS 60000
+#define FINISH_LIMIT_MS 3000
+#define NOTES_PER_TURN 64
+
+/* Each connection has at most a NOTE_OPEN and a NOTE_LOGGED, and a late one for its forerunner. */
+#define MAX_QUEUED ((size_t)3 * INSPECT_MAX_CONNECTIONS)
+
+struct inspector {
+    const struct policy *policy;
+    size_t endpoint_count; /* of those in the set-up */
+    char *program;
+    int setup_fd; /* until the start */
+    pid_t pid;    /* while it runs */
+    bool ready;
+    struct channel channel;
+    struct event_base *loop;
+    struct audit *audit;
+    VEC(struct inspection) slots; /* a free one has no done() */
+};
+
+static int spawn(const char *program, int channel_fd, int setup_fd, pid_t *pid)
+{
+    static char name[] = "weir-inspect";
+    static char zone[] = "TZ=UTC0"; /* so that checking a date opens no file */
+    AUTO_FD int high_setup_fd = fcntl(setup_fd, F_DUPFD_CLOEXEC, INSPECT_SETUP_FD);
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none;
+
+    if (high_setup_fd < 0)
+        return -errno;
+    sigemptyset(&none);
+
+    /* A session of its own keeps the terminal's signals from it. */
+    if (posix_spawn_file_actions_init(&actions) || posix_spawnattr_init(&attributes) ||
+        posix_spawn_file_actions_adddup2(&actions, channel_fd, INSPECT_CHANNEL_FD) ||
+        posix_spawn_file_actions_adddup2(&actions, high_setup_fd, INSPECT_SETUP_FD) ||
+        posix_spawnattr_setsigmask(&attributes, &none) ||
+        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK))
+        die("out of memory");
+
+    int result = posix_spawn(pid, program, &actions, &attributes, (char *[]){name, NULL},
+                             (char *[]){zone, NULL});
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return -result;
+}
+
+static int start(struct inspector *inspector)
+{
+    AUTO_FD int setup_fd = take_fd(&inspector->setup_fd);
+    int pair[2];
+    pid_t pid = 0;
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair) < 0)
+        return -errno;
+
+    AUTO_FD int ours = pair[0];
+    AUTO_FD int theirs = pair[1];
+    int result = spawn(inspector->program, theirs, setup_fd, &pid);
+    if (result < 0)
+        return result;
+    inspector->pid = pid;
+    channel_init(&inspector->channel, take_fd(&ours));
+    return 0;
+}
+
+static void release(struct inspection *slot, const struct note *note)
+{
+    struct inspection ended = *slot;
+
+    slot->done = NULL;
+    ended.done(ended.context, note->is.bytes_out, note->is.bytes_in, note->text[TEXT_FAILURE]);
+}
+
+static void stop(struct inspector *inspector)
+{
+    const struct note lost = {.text[TEXT_FAILURE] = "weir-inspect has ended"};
+
+    if (inspector->pid > 0) {
+        kill(inspector->pid, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(inspector->pid, NULL, 0));
+        inspector->pid = 0;
+        channel_close(&inspector->channel);
+    }
+    VEC_EACH (slot, &inspector->slots)
+        if (slot->done)
+            release(slot, &lost);
+}
+
+static void record_request(struct inspector *inspector, const struct inspection *slot,
+                           const struct note *note)
+{
+    bool denied = note->is.cause != CAUSE_NONE;
+    const struct audit_request request = {
+        .method = note->text[TEXT_METHOD],
+        .scheme = note->is.flags & NOTE_TLS ? "https" : "http",
+        .path = note->text[TEXT_PATH],
+        .query_names = note->text[TEXT_QUERY_NAMES],
+        .model = note->text[TEXT_MODEL],
+        .cause = denied ? cause_name(note->is.cause) : NULL,
+        .status = note->is.status,
+        /* A client that is told 426 falls back, which is what that answer is for. */
+        .expected = denied && (note->is.status == 426 ||
+                               decide_is_ignored(inspector->policy, slot->destination)),
+    };
+    bool failed = audit_request(inspector->audit, slot->connection, &request) < 0;
+    const struct note reply = {.is = {.type = NOTE_LOGGED, .slot = note->is.slot, .cause = failed}};
+
+    if (inspector->loop)
+        channel_send(&inspector->channel, &reply, NULL);
+}
+
+/* False if the note has no place here. */
+static bool handle(struct inspector *inspector, const struct note *note)
+{
+    if (!inspector->ready)
+        return inspector->ready = note->is.type == NOTE_READY && !note->text[TEXT_FAILURE];
+    if (note->is.slot >= inspector->slots.count || inspector->channel.queued > MAX_QUEUED)
+        return false;
+
+    struct inspection *slot = &inspector->slots.items[note->is.slot];
+    if (slot->done && note->is.type == NOTE_REQUEST) {
+        record_request(inspector, slot, note);
+        return true;
+    }
+    if (!slot->done || note->is.type != NOTE_CLOSED)
+        return false;
+    if (note->is.cause != CAUSE_NONE) /* it was refused whether or not this is recorded */
+        (void)audit_denied(inspector->audit, slot->connection, cause_name(note->is.cause),
+                           decide_is_ignored(inspector->policy, slot->destination));
+    release(slot, note);
+    return true;
+}
+
+static void on_readable(UNUSED int fd, UNUSED short what, void *context)
+{
+    struct inspector *inspector = context;
+    struct note note;
+
+    for (int i = 0; i < NOTES_PER_TURN; i++) {
+        int result = channel_receive(&inspector->channel, &note, NULL);
+
+        if (result == -EAGAIN)
+            return;
+        if (result < 0 || !handle(inspector, &note)) {
+            (void)audit_finding(inspector->audit, "inspector_ended",
+                                "weir-inspect has ended; inspected endpoints are closed", NULL,
+                                NULL);
+            stop(inspector);
+            return;
+        }
+    }
+}
+
+/* Only for before and after the loop. */
+static int await_note(struct inspector *inspector, struct note *note, int64_t deadline)
+{
+    for (int64_t left; (left = deadline - steady_ms()) > 0;) {
+        struct pollfd watched = {.fd = inspector->channel.fd, .events = POLLIN};
+        int result = channel_receive(&inspector->channel, note, NULL);
+
+        if (result != -EAGAIN)
+            return result;
+        poll(&watched, 1, (int)left);
+    }
+    return -ETIMEDOUT;
+}
+
+static int start_now(struct inspector *inspector, struct trust *trust, struct error *error)
+{
+    struct note note = {0};
+    int result = start(inspector);
+
+    if (result == 0)
+        result = await_note(inspector, &note, steady_ms() + START_LIMIT_MS);
+    if (result < 0)
+        return error_set(error, -result, "cannot start %s: %s", inspector->program,
+                         result == -EPIPE ? "it ended at once" : strerror(-result));
+    if (!handle(inspector, &note))
+        return error_set(error, EPROTO, "weir-inspect: %s",
+                         note.text[TEXT_FAILURE] ? note.text[TEXT_FAILURE] : "unexpected message");
+
+    const char *pem = note.text[TEXT_CERTIFICATE];
+    if (pem) {
+        trust_copy_certificates(&trust->extra, pem, strlen(pem));
+        trust_copy_certificates(&trust->bundle, pem, strlen(pem));
+    }
+    return 0;
+}
+
+/* The schemes of all that is inspected; 0 if nothing is. */
+static unsigned inspected_schemes(const struct policy *policy)
+{
+    unsigned schemes = 0;
+
+    VEC_EACH (endpoint, &policy->endpoints)
+        if ((*endpoint)->http.inspect)
+            VEC_EACH (address, &(*endpoint)->addresses)
+                schemes |= inspector_schemes(address);
+    return schemes;
+}
+
+static int prepare(struct inspector *inspector, bool tls, struct trust *trust, struct strv *env,
+                   struct error *error)
+{
+    AUTO_FREE char *installed = place_installed("weir-inspect", PKGLIBEXECDIR);
+
+    inspector->program = realpath(installed, NULL);
+    if (!inspector->program)
+        return error_errno(error, "reading requests needs %s, which is installed with weir",
+                           installed);
+    inspector->setup_fd = inspector_write_setup(inspector->policy, &trust->bundle, env, error);
+    if (inspector->setup_fd < 0)
+        return inspector->setup_fd;
+
+    /* It can wait for its first connection, unless its CA is needed or it might be replaced. */
+    const struct path_rule *rule = policy_rule_at(inspector->policy, inspector->program);
+    return tls || (rule && rule->access == ACCESS_WRITE) ? start_now(inspector, trust, error) : 0;
+}
+
+int inspector_new(struct inspector **inspector, const struct policy *policy, const char *folder,
+                  struct trust *trust, struct strv *env, struct error *error)
+{
+    unsigned schemes = inspected_schemes(policy);
+
+    *inspector = NULL;
+    if ((schemes & NOTE_TLS || policy->ca_files.count > 0) && trust_load(trust, policy, error) < 0)
+        return -error->code;
+    if (schemes) {
+        struct inspector *made = xalloc(sizeof *made);
+
+        made->policy = policy;
+        made->endpoint_count = policy->endpoints.count;
+        made->setup_fd = -1;
+        if (prepare(made, schemes & NOTE_TLS, trust, env, error) < 0) {
+            inspector_free(made);
+            return -error->code;
+        }
+        *inspector = made;
+    }
+    trust_point_at(trust, folder, env);
+    return 0;
+}
+
+void inspector_attach(struct inspector *inspector, struct event_base *loop, struct audit *audit)
+{
+    if (!inspector)
+        return;
+    inspector->loop = loop;
+    inspector->audit = audit;
+    if (inspector->pid > 0)
+        channel_attach(&inspector->channel, loop, on_readable, inspector);
+}
+
+static int find_endpoint(const struct inspector *inspector, const struct endpoint *endpoint)
+{
+    for (size_t i = 0; i < inspector->endpoint_count; i++)
+        if (inspector->policy->endpoints.items[i] == endpoint)
+            return (int)i;
+    return -ENOENT;
+}
+
+static int find_slot(struct inspector *inspector)
+{
+    for (size_t i = 0; i < inspector->slots.count; i++)
+        if (!inspector->slots.items[i].done)
+            return (int)i;
+    if (inspector->slots.count == INSPECT_MAX_CONNECTIONS)
+        return -EMFILE;
+    VEC_PUSH(&inspector->slots, (struct inspection){0});
+    return (int)inspector->slots.count - 1;
+}
+
+int inspector_serve(struct inspector *inspector, const struct inspection *inspection)
+{
+    CLEANUP(message_fds_close)
+    struct message_fds fds = {{inspection->client_fd, inspection->upstream_fd}, 2};
+    const struct destination *to = inspection->destination;
+
+    if (inspector && inspector->setup_fd >= 0 && start(inspector) == 0)
+        inspector_attach(inspector, inspector->loop, inspector->audit);
+    if (!inspector || inspector->pid == 0)
+        return -EPIPE;
+
+    int endpoint = find_endpoint(inspector, inspection->verdict->endpoint);
+    int slot = find_slot(inspector);
+    if (endpoint < 0 || slot < 0)
+        return endpoint < 0 ? endpoint : slot;
+
+    const struct ip_text address = ip_text(&to->ip);
+    const struct note note = {.is = {.type = NOTE_OPEN,
+                                     .slot = slot,
+                                     .endpoint = endpoint,
+                                     .port = to->port,
+                                     .flags = inspector_schemes(inspection->verdict->address)},
+                              .text[TEXT_HOST] = *to->name ? to->name : address.text};
+    inspector->slots.items[slot] = *inspection;
+    channel_send(&inspector->channel, &note, &fds);
+    fds.count = 0;
+    return 0;
+}
+
+void inspector_free(struct inspector *inspector)
+{
+    int64_t deadline = steady_ms() + FINISH_LIMIT_MS;
+    struct note note;
+    bool busy = false;
+
+    if (!inspector)
+        return;
+    VEC_EACH (slot, &inspector->slots)
+        busy |= slot->done != NULL;
+
+    /* At the end of its channel it closes each connection and reports it. No reply can follow. */
+    inspector->loop = NULL;
+    if (busy && shutdown(inspector->channel.fd, SHUT_WR) == 0)
+        while (await_note(inspector, &note, deadline) == 0 && handle(inspector, &note))
+            continue;
+    stop(inspector);
+    close_fd(&inspector->setup_fd);
+    VEC_FREE(&inspector->slots);
+    free(inspector->program);
+    free(inspector);
+}
