@@ -9,7 +9,7 @@
 bats_require_minimum_version 1.5.0
 
 export LIB=$SRC/tests/lib PROJECT=$HOME/project SCRATCH=/home/scratch
-export STATE=$HOME/.local/state/weir CONFIG=$HOME/.config/weir
+export STATE=$HOME/.local/state/weir CONFIG=$HOME/.config/weir CLIENT=$LIB/client.py
 
 # shellcheck source=tests/lib/assert.bash
 . "$LIB/assert.bash"

@@ -3,7 +3,8 @@
 http, https  GET or POST anything: "hello from NAME". /bytes/N: N bytes. /pause/S: half of a reply,
              S seconds of silence, then the rest. With --root, files from that folder.
 echo         sends back what it gets.
-after-eof    reads to the end, and only then sends 1 MiB.
+sink         reads to the end, and logs how much came.
+after-eof    does that, and only then sends 1 MiB.
 banner       speaks first, and closes its sending side. Logs what it gets afterwards.
 reset        reads one byte, and resets the connection.
 udp          logs each datagram, and sends it back.
@@ -84,15 +85,19 @@ def echo(peer):
         peer.sendall(data)
 
 
-def after_eof(peer):
+def sink(peer):
     log("data", size=len(peer.makefile("rb").read()))
+
+
+def after_eof(peer):
+    sink(peer)
     peer.sendall(b"x" * 2**20)
 
 
 def banner(peer):
     peer.sendall(f"hello from {args.name}\n".encode())
     peer.shutdown(socket.SHUT_WR)
-    log("data", size=len(peer.makefile("rb").read()))
+    sink(peer)
 
 
 def reset(peer):
@@ -158,7 +163,7 @@ def serve_streams(handler):
     print("listening", flush=True)
     while True:
         peer, source = server.accept()
-        log("connection", source=str(source and source[0]), local=str(peer.getsockname()[0]))
+        log("connection", source=str(source and source[0]))
         threading.Thread(target=handle, args=(handler, peer), daemon=True).start()
 
 
@@ -172,7 +177,7 @@ def serve_datagrams(handler):
             server.sendto(reply, source)
 
 
-STREAMS = {f.__name__.replace("_", "-"): f for f in (http, https, echo, after_eof, banner, reset)}
+STREAMS = {f.__name__.replace("_", "-"): f for f in (http, https, echo, sink, after_eof, banner, reset)}
 DATAGRAMS = {"udp": udp, "dns": dns}
 
 parser = argparse.ArgumentParser(description=__doc__)

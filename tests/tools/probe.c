@@ -6,10 +6,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -89,6 +92,50 @@ static long do_truncate(char **args)
     return truncate(args[0], 0);
 }
 
+/* A memory file that holds this program. */
+static int copy_to_memory(void)
+{
+    int from = open("/proc/self/exe", O_RDONLY);
+    int to = memfd_create("probe", 0);
+
+    return to < 0 || sendfile(to, from, NULL, INT_MAX) < 0 ? -1 : to;
+}
+
+static long do_memory_exec(char **args)
+{
+    const char *command[] = {"probe", "syscall", "getpid", NULL};
+    int fd = copy_to_memory();
+
+    (void)args;
+    return fd < 0 ? fd : fexecve(fd, (char **)command, environ);
+}
+
+static long do_memory_map(char **args)
+{
+    int fd = copy_to_memory();
+
+    (void)args;
+    return fd < 0 || mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE, fd, 0) == MAP_FAILED ? -1 : 0;
+}
+
+static long do_poke_child(char **args)
+{
+    static char target;
+    char path[32];
+    pid_t child = fork();
+    long result;
+
+    (void)args;
+    if (child <= 0)
+        return child < 0 ? child : pause();
+    snprintf(path, sizeof path, "/proc/%d/mem", child);
+    result = open(path, O_WRONLY);
+    if (result >= 0)
+        result = pwrite(result, "x", 1, (off_t)&target);
+    kill(child, SIGKILL);
+    return result;
+}
+
 static const struct action {
     const char *name;
     int needs;
@@ -103,6 +150,20 @@ static const struct action {
     {"link", 2, "FROM TO", do_link},
     {"connect", 1, "ADDRESS", do_connect},
     {"datagram", 1, "ADDRESS", do_datagram},
+    {"pair-datagram", 1, "PATH", do_pair_datagram},
+    {"reconnect", 2, "FD ADDRESS", do_reconnect},
+    {"fast-open", 1, "ADDRESS", do_fast_open},
+    {"fast-open-message", 1, "ADDRESS", do_fast_open_message},
+    {"fast-open-option", 1, "ADDRESS", do_fast_open_option},
+    {"mptcp", 1, "ADDRESS", do_mptcp},
+    {"io-uring", 1, "ADDRESS", do_io_uring},
+    {"socketcall", 1, "ADDRESS", do_socketcall},
+    {"x32", 1, "ADDRESS", do_x32},
+    {"swap-address", 3, "ADDRESS ADDRESS TIMES", do_swap_address},
+    {"swap-descriptor", 2, "PATH TIMES", do_swap_descriptor},
+    {"memory-exec", 0, "", do_memory_exec},
+    {"memory-map", 0, "", do_memory_map},
+    {"poke-child", 0, "", do_poke_child},
 };
 
 int main(int argc, char **argv)
