@@ -69,7 +69,7 @@ kill_at_random_moments() {
         wait_for prints "" leftovers
     done
     assert_connections denied 0
-    AUDIT=$SCRATCH/all.jsonl
+    export AUDIT=$SCRATCH/all.jsonl
     (($(connections allowed) > 0 && $(connections allowed) <= $(allowed | wc -l)))
     assert_equal "$(weir --persist ~/kept cat ~/kept/file)" stored
     weirctl runs >/dev/null

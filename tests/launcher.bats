@@ -115,7 +115,8 @@ load lib/common
 
 @test "binary data passes through stdin and stdout" {
     head -c 8M /dev/urandom >"$SCRATCH/data"
-    weir cat <"$SCRATCH/data" | weir cat | cmp - <(cat "$SCRATCH/data")
+    weir cat <"$SCRATCH/data" | weir cat >"$SCRATCH/copy"
+    cmp "$SCRATCH/data" "$SCRATCH/copy"
 }
 
 @test "stdout and stderr stay apart, and can be opened by name" {
@@ -338,6 +339,6 @@ print(count)'
 @test "runs at the same time do not disturb one another" {
     run xargs -P 16 -n 1 weir --audit "$SCRATCH/shared.jsonl" echo < <(seq 32)
     assert_equal "$(sort -n <<<"$output")" "$(seq 32)"
-    AUDIT=$SCRATCH/shared.jsonl
+    export AUDIT=$SCRATCH/shared.jsonl
     assert_equal "$(audit 'map(select(.exit_code == 0).metadata.correlation_uid) | unique | length')" 32
 }
