@@ -36,3 +36,4 @@ include apparmor/local.am
 include completions/local.am
 include man/local.am
 include tests/local.am
+include tests/bench/local.am

@@ -1,0 +1,84 @@
+"""weir beside other sandboxes, and beside no sandbox."""
+
+import os
+import shutil
+from functools import partial
+
+from measuring import HOME, compare, measure, milliseconds, printed, run, wrapper_mib
+from peers import BARE, WEIR, installed
+
+
+def each(peers, sample, command, **options):
+    return {peer.name: partial(sample, command(peer), **options) for peer in peers}
+
+
+def relays():
+    return [BARE, WEIR, *installed("pasta", "slirp4netns", "sandbox-runtime")]
+
+
+@measure
+def start():
+    """start to exit of `true`, with one endpoint granted"""
+    title = "Start to exit of true"
+    for peers, rounds, target in (
+        ([*installed("bwrap"), WEIR], 200, "1.0x bwrap or less"),
+        (installed("bwrap", "firejail", "sandbox-runtime"), 10, ""),
+    ):
+        if target or len(peers) > 1:
+            cases = each(peers, milliseconds, lambda peer: peer.wrap(["true"]))
+            compare(title, "ms", cases, rounds, target)
+        title = "The same, for slower peers"
+
+
+@measure
+def stream():
+    """one TCP stream, each way"""
+    for way in ("up", "down"):
+        cases = each(relays(), printed, lambda peer: peer.traffic(way, 400))
+        compare(f"One stream, {way}", "MB/s", cases, 7, "0.75x or more")
+
+
+@measure
+def connect():
+    """a new connection and a small request"""
+    cases = each(relays(), printed, lambda peer: peer.traffic("connect", 1000))
+    compare("A new connection and a small request", "us", cases, 7, "2.3x or less")
+
+
+@measure
+def memory():
+    """the wrapper's own memory, idle and with 1,000 connections"""
+    peers = [WEIR, *installed("bwrap", "firejail", "sandbox-runtime")]
+    compare("PSS when idle", "MiB", each(peers, wrapper_mib, lambda peer: peer.traffic("hold", 0)),
+            3, "2 MiB")
+    compare("PSS with 1,000 open connections", "MiB",
+            each([WEIR], wrapper_mib, lambda peer: peer.traffic("hold", 1000)), 3, "32 MiB")
+
+
+@measure
+def build():
+    """compiling a part of weir with make -j"""
+    folder = HOME / "src"
+    shutil.copy(HOME / "build/config.h", folder)
+    objects = [str(file.relative_to(folder).with_suffix(".o"))
+               for part in ("base", "state") for file in folder.glob(f"{part}/*.c")]
+    flags = "CFLAGS=-O2 -D_GNU_SOURCE -include config.h -I. " + " ".join(
+        f"-D{name}='\"/usr\"'" for name in ("BINDIR", "PKGDATADIR", "PKGLIBEXECDIR", "SYSCONFDIR"))
+    command = ["make", "-B", f"-j{os.cpu_count()}", flags, *objects]
+    cases = each([BARE, WEIR], milliseconds, lambda peer: peer.wrap(command), cwd=folder)
+    compare(f"Compiling {len(objects)} files, start-up included", "ms", cases, 9, "1.02x or less")
+
+
+@measure
+def git():
+    """git status in a tree of 100,000 files"""
+    tree = HOME / "tree"
+    for number in range(100_000):
+        folder = tree / str(number // 1000) / str(number // 20)
+        if number % 20 == 0:
+            folder.mkdir(parents=True)
+        (folder / str(number)).touch()
+    for words in ("init", "add .", "-c user.name=Bench -c user.email=bench@example.com commit -qm x"):
+        run(["git", *words.split()], cwd=tree)
+    cases = each([BARE, WEIR], milliseconds, lambda peer: peer.wrap(["git", "status"]), cwd=tree)
+    compare("git status over 100,000 files, start-up included", "ms", cases, 21, "1.02x or less")
