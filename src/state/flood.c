@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define KINDS 2048
+#define KINDS 4096
 #define KIND_PROBES 8
 #define PROGRAMS 64
 #define LABEL_SIZE 200
@@ -28,11 +28,11 @@ static const struct rate repeats_of_all = {1000, 10000};
 /* A budget is the time at which it will be full again, so zero is a full one. */
 typedef int64_t budget;
 
-/* A denial that has been logged at least once. A free slot has `seen` 0. */
+/* A denial that has been logged at least once. A free slot has no hits. */
 struct kind {
     uint64_t key;
-    uint64_t first, seen; /* the numbers of its first and its latest denial */
-    uint64_t unexpected, unlogged;
+    uint64_t first; /* the number of its first denial */
+    uint64_t hits, unexpected, unlogged;
     budget repeats;
     char *label; /* NULL for the program and destination of a request */
 };
@@ -81,20 +81,20 @@ static uint64_t mix(uint64_t key, const char *text)
     return text_hash(parts, sizeof parts);
 }
 
-/* The slot of this key; or else the one to give up for it, which was seen longest ago. */
+/* The slot of this key; or else the one to give up for it, which was seen least often. */
 static struct kind *find_kind(struct flood *flood, uint64_t key)
 {
-    struct kind *oldest = NULL;
+    struct kind *rarest = NULL;
 
     for (size_t i = 0; i < KIND_PROBES; i++) {
         struct kind *kind = &flood->kinds[((key >> 32) + i) % KINDS];
 
         if (kind->key == key)
             return kind;
-        if (!oldest || kind->seen < oldest->seen)
-            oldest = kind;
+        if (!rarest || kind->hits < rarest->hits)
+            rarest = kind;
     }
-    return oldest;
+    return rarest;
 }
 
 static struct kind *add_kind(struct flood *flood, uint64_t key, const char *label)
@@ -102,7 +102,7 @@ static struct kind *add_kind(struct flood *flood, uint64_t key, const char *labe
     struct kind *kind = find_kind(flood, key);
 
     free(kind->label);
-    *kind = (struct kind){.key = key, .first = flood->denials, .seen = flood->denials};
+    *kind = (struct kind){.key = key, .first = flood->denials};
     kind->label = label ? xstrndup(label, strnlen(label, LABEL_SIZE)) : NULL;
     return kind;
 }
@@ -159,13 +159,13 @@ static struct kind *admit_new(struct flood *flood, const struct denial *denial, 
     struct kind *pair = find_kind(flood, pair_key);
 
     if (pair->key == pair_key) {
-        pair->seen = flood->denials;
+        pair->hits++;
         if (!admit_request(flood, denial, now_ms))
             return NULL;
     } else if (!admit_destination(flood, denial, now_ms)) {
         return NULL;
     } else if (key != pair_key) {
-        add_kind(flood, pair_key, NULL);
+        add_kind(flood, pair_key, NULL)->hits++;
     }
     return add_kind(flood, key, denial->label);
 }
@@ -186,7 +186,7 @@ bool flood_admit(struct flood *flood, const struct denial *denial, int64_t now_m
         admitted = kind != NULL;
     }
     if (kind) {
-        kind->seen = flood->denials;
+        kind->hits++;
         kind->unexpected += !denial->expected;
         kind->unlogged += !admitted;
     }

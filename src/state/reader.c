@@ -10,19 +10,19 @@
 
 #define READ_STEP 65536
 
-void reader_free(struct reader *reader)
+void log_reader_free(struct log_reader *reader)
 {
     buf_free(&reader->pending);
 }
 
-void entry_free(struct entry *entry)
+void log_entry_free(struct log_entry *entry)
 {
     pool_free(&entry->pool);
     json_decref(entry->event);
-    *entry = (struct entry){0};
+    *entry = (struct log_entry){0};
 }
 
-json_t *entry_get(const struct entry *entry, const char *path)
+json_t *log_entry_get(const struct log_entry *entry, const char *path)
 {
     json_t *value = entry->event;
     char keys[128];
@@ -35,59 +35,59 @@ json_t *entry_get(const struct entry *entry, const char *path)
     return value;
 }
 
-const char *entry_text(struct entry *entry, const char *path)
+const char *log_entry_text(struct log_entry *entry, const char *path)
 {
-    char *text = logtext_decode(entry_get(entry, path));
+    char *text = logtext_decode(log_entry_get(entry, path));
 
     return text ? pool_keep(&entry->pool, text) : NULL;
 }
 
-json_int_t entry_number(const struct entry *entry, const char *path)
+json_int_t log_entry_number(const struct log_entry *entry, const char *path)
 {
-    return json_integer_value(entry_get(entry, path));
+    return json_integer_value(log_entry_get(entry, path));
 }
 
-static void read_request(struct entry *entry)
+static void read_request(struct log_entry *entry)
 {
-    entry->method = entry_text(entry, "http_request.http_method");
+    entry->method = log_entry_text(entry, "http_request.http_method");
     if (!entry->method)
-        entry->method = entry_text(entry, "unmapped.method");
-    entry->scheme = entry_text(entry, "http_request.url.scheme");
-    entry->path = entry_text(entry, "http_request.url.path");
-    entry->query = entry_text(entry, "http_request.url.query_string");
-    entry->model = entry_text(entry, "unmapped.model");
+        entry->method = log_entry_text(entry, "unmapped.method");
+    entry->scheme = log_entry_text(entry, "http_request.url.scheme");
+    entry->path = log_entry_text(entry, "http_request.url.path");
+    entry->query = log_entry_text(entry, "http_request.url.query_string");
+    entry->model = log_entry_text(entry, "unmapped.model");
 }
 
-static void read_members(struct entry *entry)
+static void read_members(struct log_entry *entry)
 {
-    json_int_t action = entry_number(entry, "action_id");
+    json_int_t action = log_entry_number(entry, "action_id");
 
-    entry->time_ms = entry_number(entry, "time");
-    entry->type_uid = entry_number(entry, "type_uid");
+    entry->time_ms = log_entry_number(entry, "time");
+    entry->type_uid = log_entry_number(entry, "type_uid");
     entry->class_uid = entry->type_uid / 100;
-    entry->run = entry_text(entry, "metadata.correlation_uid");
+    entry->run = log_entry_text(entry, "metadata.correlation_uid");
     entry->allowed = action == 1;
     entry->denied = action == 2;
-    entry->expected = json_is_true(entry_get(entry, "unmapped.expected"));
-    entry->inbound = entry_number(entry, "connection_info.direction_id") == 1;
-    entry->code = entry_text(entry, "status_code");
-    entry->detail = entry_text(entry, "status_detail");
-    entry->pid = entry_number(entry, "actor.process.pid");
-    entry->program = entry_text(entry, "actor.process.file.path");
-    entry->hostname = entry_text(entry, "dst_endpoint.hostname");
-    entry->ip = entry_text(entry, "dst_endpoint.ip");
-    entry->port = entry_number(entry, "dst_endpoint.port");
-    entry->protocol = entry_text(entry, "connection_info.protocol_name");
-    if (!entry_get(entry, "dst_endpoint.port"))
-        entry->socket = entry_text(entry, "dst_endpoint.name");
-    entry->endpoint = entry_text(entry, "firewall_rule.name");
-    entry->finding = entry_text(entry, "finding_info.types");
+    entry->expected = json_is_true(log_entry_get(entry, "unmapped.expected"));
+    entry->inbound = log_entry_number(entry, "connection_info.direction_id") == 1;
+    entry->code = log_entry_text(entry, "status_code");
+    entry->detail = log_entry_text(entry, "status_detail");
+    entry->pid = log_entry_number(entry, "actor.process.pid");
+    entry->program = log_entry_text(entry, "actor.process.file.path");
+    entry->hostname = log_entry_text(entry, "dst_endpoint.hostname");
+    entry->ip = log_entry_text(entry, "dst_endpoint.ip");
+    entry->port = log_entry_number(entry, "dst_endpoint.port");
+    entry->protocol = log_entry_text(entry, "connection_info.protocol_name");
+    if (!log_entry_get(entry, "dst_endpoint.port"))
+        entry->socket = log_entry_text(entry, "dst_endpoint.name");
+    entry->endpoint = log_entry_text(entry, "firewall_rule.name");
+    entry->finding = log_entry_text(entry, "finding_info.types");
     if (entry->class_uid == AUDIT_CLASS_HTTP)
         read_request(entry);
 }
 
 /* Keeps only the unfinished line, and reads more. Returns how much. */
-static ssize_t refill(struct reader *reader)
+static ssize_t refill(struct log_reader *reader)
 {
     struct buf *pending = &reader->pending;
 
@@ -108,7 +108,7 @@ static ssize_t refill(struct reader *reader)
 }
 
 /* The writer may still take an unfinished line back, so it is read afresh next time. */
-static void unread(struct reader *reader)
+static void unread(struct log_reader *reader)
 {
     if (lseek(reader->fd, -(off_t)reader->pending.size, SEEK_CUR) < 0)
         return;
@@ -116,7 +116,7 @@ static void unread(struct reader *reader)
     reader->scanned = 0;
 }
 
-static int next_line(struct reader *reader, const char **line, size_t *size)
+static int next_line(struct log_reader *reader, const char **line, size_t *size)
 {
     struct buf *pending = &reader->pending;
 
@@ -146,14 +146,14 @@ static bool is_blank(const char *line, size_t size)
     return strspn(line, " \t\r") >= size;
 }
 
-int reader_next(struct reader *reader, struct entry *entry, struct error *error)
+int log_reader_next(struct log_reader *reader, struct log_entry *entry, struct error *error)
 {
     for (;;) {
         const char *line = NULL;
         size_t size = 0;
         int result = next_line(reader, &line, &size);
 
-        entry_free(entry);
+        log_entry_free(entry);
         if (result <= 0)
             return result < 0 ? error_set(error, -result, "%s", strerror(-result)) : 0;
         reader->lines++;
@@ -161,7 +161,7 @@ int reader_next(struct reader *reader, struct entry *entry, struct error *error)
             continue;
         entry->event = reader->overlong ? NULL : json_loadb(line, size, 0, NULL);
         reader->overlong = false;
-        if (entry_number(entry, "type_uid") > 0) {
+        if (log_entry_number(entry, "type_uid") > 0) {
             reader->events++;
             read_members(entry);
             return log_check_format(entry->event, error) < 0 ? -EPROTONOSUPPORT : 1;

@@ -4,7 +4,7 @@
 #include "state/audit.h"
 
 /* Set `fd`, which stays the caller's, and leave the rest zero. */
-struct reader {
+struct log_reader {
     int fd;
     bool growing; /* an unfinished last line may yet be finished */
     uint64_t lines, events, damaged, first_damaged; /* the last is a line number */
@@ -13,10 +13,10 @@ struct reader {
     bool overlong;
 };
 
-void reader_free(struct reader *reader);
+void log_reader_free(struct log_reader *reader);
 
 /* What an event says. Texts are in their original bytes, and NULL if the event has none. */
-struct entry {
+struct log_entry {
     struct pool pool;
     json_t *event;
     json_int_t time_ms, class_uid, type_uid, pid, port;
@@ -29,15 +29,15 @@ struct entry {
     const char *finding; /* its type */
 };
 
-void entry_free(struct entry *entry);
+void log_entry_free(struct log_entry *entry);
 
 /*
  * Replaces `entry`, which is all zeroes at first, with the next one. Returns 1, or 0 at the end;
  * a growing log can be asked again later. An unknown format is -EPROTONOSUPPORT.
  */
-int reader_next(struct reader *reader, struct entry *entry, struct error *error);
+int log_reader_next(struct log_reader *reader, struct log_entry *entry, struct error *error);
 
 /* Any other member, by a path such as "process.file.path". It may lead through an array's first. */
-json_t *entry_get(const struct entry *entry, const char *path);
-const char *entry_text(struct entry *entry, const char *path);
-json_int_t entry_number(const struct entry *entry, const char *path); /* 0 if absent */
+json_t *log_entry_get(const struct log_entry *entry, const char *path);
+const char *log_entry_text(struct log_entry *entry, const char *path);
+json_int_t log_entry_number(const struct log_entry *entry, const char *path); /* 0 if absent */

@@ -26,17 +26,17 @@ static void tag(const char *name, const char *value)
         out_text(COLOUR_NONE, " [%s:%s]", name, value);
 }
 
-static void tag_number(const struct entry *entry, const char *name, const char *path,
+static void tag_number(const struct log_entry *entry, const char *name, const char *path,
                        const char *unit)
 {
-    if (json_is_integer(entry_get(entry, path)))
-        printf(" [%s:%lld%s]", name, entry_number(entry, path), unit);
+    if (json_is_integer(log_entry_get(entry, path)))
+        printf(" [%s:%lld%s]", name, log_entry_number(entry, path), unit);
 }
 
-static void print_head(const struct entry *entry, const char *class, const char *activity)
+static void print_head(const struct log_entry *entry, const char *class, const char *activity)
 {
     static const char *const severities[] = {"?", "INFO", "LOW", "MED", "HIGH", "CRIT", "FATAL"};
-    size_t severity = entry_number(entry, "severity_id");
+    size_t severity = log_entry_number(entry, "severity_id");
 
     out_text(COLOUR_DIM, "%s", out_time(entry->time_ms).text);
     out_text(COLOUR_NONE, " %s:%s [%s] ", class, or_unknown(activity),
@@ -47,7 +47,7 @@ static void print_head(const struct entry *entry, const char *class, const char 
     putchar(' ');
 }
 
-static void print_route(const struct entry *entry)
+static void print_route(const struct log_entry *entry)
 {
     const char *host = or_unknown(entry->hostname ? entry->hostname : entry->ip);
 
@@ -61,7 +61,7 @@ static void print_route(const struct entry *entry)
         out_text(COLOUR_NONE, strchr(host, ':') ? "[%s]:%lld" : "%s:%lld", host, entry->port);
 }
 
-static void print_traffic(struct entry *entry, const char *class, const char *activity)
+static void print_traffic(struct log_entry *entry, const char *class, const char *activity)
 {
     print_head(entry, class, activity);
     print_route(entry);
@@ -81,29 +81,29 @@ static void print_traffic(struct entry *entry, const char *class, const char *ac
         fputs(" [expected]", stdout);
 }
 
-static void print_process(struct entry *entry, const char *activity)
+static void print_process(struct log_entry *entry, const char *activity)
 {
     print_head(entry, "PROC", activity);
-    out_text(COLOUR_NONE, "%s(%lld)", or_unknown(entry_text(entry, "process.file.path")),
-             entry_number(entry, "process.pid"));
+    out_text(COLOUR_NONE, "%s(%lld)", or_unknown(log_entry_text(entry, "process.file.path")),
+             log_entry_number(entry, "process.pid"));
     tag("run", entry->run);
-    tag("level", entry_text(entry, "unmapped.level"));
-    tag("command", entry_text(entry, "process.cmd_line"));
+    tag("level", log_entry_text(entry, "unmapped.level"));
+    tag("command", log_entry_text(entry, "process.cmd_line"));
     tag_number(entry, "exit", "exit_code", "");
     tag("failure", entry->detail);
 }
 
-static void print_finding(struct entry *entry)
+static void print_finding(struct log_entry *entry)
 {
     const char *key = NULL;
     json_t *value = NULL;
 
     print_head(entry, "FINDING", entry->finding);
-    out_text(COLOUR_YELLOW, "%s", or_unknown(entry_text(entry, "finding_info.title")));
-    tag("path", entry_text(entry, "evidences.file.path"));
-    tag("user", entry_text(entry, "actor.user.name"));
+    out_text(COLOUR_YELLOW, "%s", or_unknown(log_entry_text(entry, "finding_info.title")));
+    tag("path", log_entry_text(entry, "evidences.file.path"));
+    tag("user", log_entry_text(entry, "actor.user.name"));
     tag_number(entry, "count", "count", "");
-    json_object_foreach (entry_get(entry, "unmapped"), key, value) {
+    json_object_foreach (log_entry_get(entry, "unmapped"), key, value) {
         AUTO_FREE char *dump = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
 
         if (strcmp(key, "format") != 0)
@@ -111,7 +111,7 @@ static void print_finding(struct entry *entry)
     }
 }
 
-static void print_entry(struct entry *entry)
+static void print_entry(struct log_entry *entry)
 {
     if (entry->type_uid == AUDIT_TYPE_OPEN || entry->type_uid == AUDIT_TYPE_CLOSE) {
         print_traffic(entry, "NET", entry->type_uid == AUDIT_TYPE_OPEN ? "OPEN" : "CLOSE");
@@ -123,11 +123,11 @@ static void print_entry(struct entry *entry)
         print_finding(entry);
     } else {
         print_head(entry, "EVENT", "OTHER");
-        out_text(COLOUR_NONE, "%s", or_unknown(entry_text(entry, "message")));
+        out_text(COLOUR_NONE, "%s", or_unknown(log_entry_text(entry, "message")));
     }
 }
 
-static void show(struct entry *entry, const struct log_options *options)
+static void show(struct log_entry *entry, const struct log_options *options)
 {
     bool counts = entry->finding && strcmp(entry->finding, "denials_counted") == 0;
 

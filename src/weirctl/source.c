@@ -37,8 +37,8 @@ int source_open(struct source *source, const char *name, struct error *error)
 
 void source_close(struct source *source)
 {
-    entry_free(&source->entry);
-    reader_free(&source->reader);
+    log_entry_free(&source->entry);
+    log_reader_free(&source->reader);
     close_fd(&source->reader.fd);
     free(TAKE(source->name));
     run_close(&source->run);
@@ -46,14 +46,14 @@ void source_close(struct source *source)
 
 int source_next(struct source *source, struct error *error)
 {
-    int result = reader_next(&source->reader, &source->entry, error);
+    int result = log_reader_next(&source->reader, &source->entry, error);
 
     return result < 0 ? error_wrap(error, "cannot read %s", source->name) : result;
 }
 
 int source_finish(const struct source *source, struct error *error)
 {
-    const struct reader *reader = &source->reader;
+    const struct log_reader *reader = &source->reader;
 
     if (reader->damaged > 0 && reader->events == 0)
         return error_set(error, EBADMSG, "%s is not an audit log: no line of it is an event",

@@ -6,8 +6,8 @@
 struct source {
     struct run run; /* its path is NULL for a FILE */
     char *name;     /* for messages */
-    struct reader reader;
-    struct entry entry; /* the current one */
+    struct log_reader reader;
+    struct log_entry entry; /* the current one */
 };
 
 #define SOURCE_NONE ((struct source){.run = RUN_NONE, .reader.fd = -1})

@@ -1,0 +1,381 @@
+/* Writing the audit log and reading it back: text, short writes, floods, lookup and expiry. */
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "state/expire.h"
+#include "state/flood.h"
+#include "state/logtext.h"
+#include "state/reader.h"
+#include "state/runs.h"
+#include "state/start.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include <cmocka.h>
+
+static char *state;
+static struct error error;
+static const struct audit_connection web = {
+    .id = 1, .hostname = "web.example.com", .port = 443, .protocol = "tcp"};
+
+static int make_state(UNUSED void **unused)
+{
+    const char *folder = getenv("TMPDIR");
+
+    state = path_join(folder ? folder : "/tmp", "weir-audit-XXXXXX");
+    return mkdtemp(state) ? 0 : -1;
+}
+
+static int remove_one(const char *path, UNUSED const struct stat *info, UNUSED int type,
+                      UNUSED struct FTW *walk)
+{
+    return remove(path);
+}
+
+static int remove_state(UNUSED void **unused)
+{
+    int result = nftw(state, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+
+    free(state);
+    return result;
+}
+
+static struct audit *begin(struct run *run, const char *directory, int extra_fd)
+{
+    const struct audit_path_rule rule = {"write", directory, "base.ini", 7};
+    const struct audit_start start = {.process = {42, "/usr/bin/true"},
+                                      .command = (char *[]){(char[]){"true"}, NULL},
+                                      .directory = directory,
+                                      .level = "public",
+                                      .policy = "[files]\n",
+                                      .paths = &rule,
+                                      .path_count = 1};
+    struct audit *audit = NULL;
+
+    assert_int_equal(run_create(run, state, &error), 0);
+    assert_int_equal(audit_open(&audit, run, extra_fd, &error), 0);
+    assert_int_equal(audit_start(audit, &start), 0);
+    return audit;
+}
+
+static void past_run(char id[RUN_ID_SIZE], const char *directory, int age_days)
+{
+    AUTO_RUN struct run run = RUN_NONE;
+    const struct timespec then = {.tv_sec = time(NULL) - age_days * 86400L};
+
+    audit_close(begin(&run, directory, -1));
+    assert_int_equal(utimensat(run.fd, RUN_AUDIT_FILE, (struct timespec[]){then, then}, 0), 0);
+    memcpy(id, run.id, RUN_ID_SIZE);
+}
+
+/* The messages of a log's events, joined by ";". */
+static void assert_log(int dir_fd, const char *path, uint64_t damaged, const char *expected)
+{
+    AUTO_FD int fd = openat(dir_fd, path, O_RDONLY);
+    AUTO_BUF struct buf messages = {0};
+    struct log_reader reader = {.fd = fd};
+    struct log_entry entry = {0};
+
+    while (log_reader_next(&reader, &entry, &error) > 0)
+        buf_format(&messages, "%s;", log_entry_text(&entry, "message"));
+    log_reader_free(&reader);
+    assert_string_equal(buf_text(&messages), expected);
+    assert_int_equal(reader.damaged, damaged);
+    assert_int_equal(reader.lines, reader.events + damaged);
+}
+
+static void any_bytes_come_back_exactly(UNUSED void **unused)
+{
+    static const char alphabet[] = "\\\\xx45c\"\n\x1b\x7f\xc2\x9b\xe2\x80\xae\xc3\xa9\xff a";
+    unsigned seed = 1;
+
+    for (int round = 0; round < 20000; round++) {
+        AUTO_BUF struct buf quoted = {0};
+        char text[12] = "";
+
+        for (int i = rand_r(&seed) % (int)sizeof text; i-- > 0;)
+            text[i] = alphabet[rand_r(&seed) % (sizeof alphabet - 1)];
+        logtext_add(&quoted, text);
+
+        json_t *value = json_loads(quoted.data, JSON_DECODE_ANY, NULL);
+        AUTO_FREE char *decoded = logtext_decode(value);
+        AUTO_FREE char *on_terminal = text_escape(quoted.data);
+        assert_non_null(decoded);
+        assert_string_equal(decoded, text);
+        assert_string_equal(on_terminal, quoted.data);
+        json_decref(value);
+    }
+}
+
+static void the_start_event_is_read_back(UNUSED void **unused)
+{
+    static const char odd[] = "/odd \xff\n\\x41";
+    AUTO_RUN struct run run = RUN_NONE;
+    AUTO_START struct run_start start = {0};
+
+    audit_close(begin(&run, odd, -1));
+    assert_int_equal(run_start_read(&start, &run, &error), 0);
+    assert_string_equal(start.id, run.id);
+    assert_string_equal(start.directory, odd);
+    assert_string_equal(start.command.items[0], "true");
+    assert_string_equal(start.paths.items[0].path, odd);
+    assert_int_equal(start.paths.items[0].line, 7);
+}
+
+static void an_id_starts_with_the_date(UNUSED void **unused)
+{
+    char id[RUN_ID_SIZE];
+    struct tm parts = {0};
+    time_t before = time(NULL);
+
+    run_new_id(id);
+    assert_non_null(strptime(id, "%Y%m%d-%H%M%S-", &parts));
+    assert_in_range(timegm(&parts), before, time(NULL) + 1);
+}
+
+static void a_run_is_live_while_any_copy_of_its_folder_is_open(UNUSED void **unused)
+{
+    AUTO_STRV struct strv live = {0};
+    struct run run;
+
+    assert_int_equal(run_create(&run, state, &error), 0);
+
+    AUTO_FREE char *entry = xstrdup(run.live_entry);
+    int copy = dup(run.fd);
+    run_close(&run);
+    assert_int_equal(runs_list_live(state, &live, &error), 0);
+    assert_int_equal(live.count, 1);
+    strv_free(&live);
+
+    close(copy);
+    assert_int_equal(runs_list_live(state, &live, &error), 0);
+    assert_int_equal(live.count, 0);
+    assert_int_equal(access(entry, F_OK), -1);
+}
+
+/* Lets the file grow by only a few bytes, as on a full disk. */
+static void assert_write_fails(struct audit *audit, int dir_fd, const char *path)
+{
+    struct rlimit before;
+    struct stat info;
+
+    signal(SIGXFSZ, SIG_IGN);
+    assert_int_equal(fstatat(dir_fd, path, &info, 0), 0);
+    getrlimit(RLIMIT_FSIZE, &before);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){info.st_size + 50, before.rlim_max});
+
+    int result = audit_allowed(audit, &web);
+    bool ready = audit_ready(audit);
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_true(result < 0);
+    assert_false(ready);
+}
+
+static void a_short_write_is_taken_back(UNUSED void **unused)
+{
+    AUTO_RUN struct run run = RUN_NONE;
+    struct audit *audit = begin(&run, "/", -1);
+
+    assert_write_fails(audit, run.fd, RUN_AUDIT_FILE);
+    assert_true(audit_ready(audit));
+    assert_int_equal(audit_exit(audit, 0), 0);
+    audit_close(audit);
+    assert_log(run.fd, RUN_AUDIT_FILE, 0,
+               "process launched;Events could not be written;process exited;");
+}
+
+static void a_short_write_spoils_no_event_of_another_run(UNUSED void **unused)
+{
+    AUTO_FREE char *shared = path_join(state, "shared.jsonl");
+    AUTO_RUN struct run one = RUN_NONE;
+    AUTO_RUN struct run other = RUN_NONE;
+    struct audit *first = begin(&one, "/", open(shared, O_WRONLY | O_CREAT | O_APPEND, 0600));
+    struct audit *second = begin(&other, "/", open(shared, O_WRONLY | O_APPEND));
+
+    assert_write_fails(first, AT_FDCWD, shared);
+    assert_log(AT_FDCWD, shared, 0, "process launched;process launched;");
+    assert_int_equal(audit_exit(second, 0), 0);
+    assert_log(AT_FDCWD, shared, 0, "process launched;process launched;process exited;");
+    audit_close(first);
+    audit_close(second);
+}
+
+static void a_torn_line_from_before_swallows_nothing(UNUSED void **unused)
+{
+    AUTO_FREE char *file = path_join(state, "record.jsonl");
+
+    assert_int_equal(write_file(AT_FDCWD, file, "{\"time\":1", 9, 0600), 0);
+    assert_int_equal(audit_record(file, "level_lowered", "Lowered", state, NULL, &error), 0);
+    assert_log(AT_FDCWD, file, 1, "Lowered;");
+}
+
+/* Denies `count` times, at `now_ms`. A NULL host or path is different each time. */
+static unsigned admitted(struct flood *flood, unsigned count, const char *program, const char *host,
+                         const char *path, int64_t now_ms)
+{
+    static unsigned serial;
+    unsigned logged = 0;
+
+    while (count-- > 0) {
+        AUTO_FREE char *fresh = xformat("%u", serial++);
+        const char *request = path ? path : fresh;
+        const struct denial denial = {.program = program ? program : fresh,
+                                      .destination = host ? host : fresh,
+                                      .cause = "cause",
+                                      .request = *request ? request : NULL,
+                                      .label = host ? host : fresh};
+
+        logged += flood_admit(flood, &denial, now_ms);
+    }
+    return logged;
+}
+
+static void each_kind_of_flood_is_cut_off_and_counted(UNUSED void **unused)
+{
+    struct flood *flood = flood_new();
+    json_t *details = NULL;
+
+    assert_int_equal(admitted(flood, 10000, "curl", "same", "", 1), 51);
+    assert_int_equal(admitted(flood, 10000, "node", NULL, "", 1), 200);
+    assert_int_equal(admitted(flood, 10000, "git", "api", NULL, 1), 501);
+    assert_int_equal(admitted(flood, 10000, NULL, "any", "", 1), 1000 - 202);
+    assert_int_equal(flood_total(flood), 40000);
+    assert_false(flood_counts_due(flood, 59000));
+    assert_true(flood_counts_due(flood, 61000));
+    assert_int_equal(flood_take_counts(flood, &details), 40000 - 51 - 200 - 501 - 798);
+
+    const json_t *most = json_array_get(json_object_get(details, "repeated"), 0);
+    assert_string_equal(json_string_value(json_object_get(most, "denial")), "same");
+    assert_int_equal(json_integer_value(json_object_get(most, "count")), 10000 - 51);
+    assert_int_equal(flood_take_counts(flood, NULL), 0);
+    json_decref(details);
+    flood_free(flood);
+}
+
+static void a_flood_hides_no_new_program_or_destination(UNUSED void **unused)
+{
+    struct flood *flood = flood_new();
+    int64_t now = 1;
+
+    for (; now < 12L * 3600 * 1000; now += 30000) {
+        admitted(flood, 20, "node", NULL, "", now);
+        admitted(flood, 20, "git", "api", NULL, now);
+        admitted(flood, 20, "curl", "same", "", now);
+    }
+    assert_int_equal(admitted(flood, 500, "node", NULL, "", now), 3);
+    assert_int_equal(admitted(flood, 1, "python", "new", "", now), 1);
+    assert_int_equal(admitted(flood, 1, "git", "new", "/", now), 1);
+    assert_int_equal(admitted(flood, 1, "curl", "new", "", now), 1);
+    assert_int_equal(admitted(flood, 1, "node", "new", "", now), 0);
+    assert_int_equal(admitted(flood, 1, "node", "new", "", now + 10000), 1);
+    flood_free(flood);
+}
+
+static void assert_summary(const struct audit *audit, size_t lines, const char *expected)
+{
+    AUTO_BUF struct buf summary = {0};
+
+    audit_summary(audit, lines, &summary);
+    assert_string_equal(buf_text(&summary), expected);
+}
+
+static void the_summary_is_short_and_leaves_out_what_was_expected(UNUSED void **unused)
+{
+    AUTO_RUN struct run run = RUN_NONE;
+    struct audit *audit = begin(&run, "/", -1);
+    struct audit_connection to = web;
+
+    audit_denied(audit, &to, "a", true);
+    assert_summary(audit, 3, "");
+    to.actor = audit_actor_new(&(struct audit_process){7, "/bin/cu\033rl"}, 1);
+    for (const char *cause = "bbcd"; *cause; cause++)
+        audit_denied(audit, &to, (char[]){*cause, '\0'}, false);
+    assert_int_equal(audit_denial_count(audit), 4);
+    assert_summary(audit, 2,
+                   "denied: cu\\x1brl -> web.example.com:443 (b), 2 times\n2 more denials\n");
+    assert_summary(audit, 1, "denied: cu\\x1brl -> web.example.com:443 (b), 2 times; and 2 more\n");
+    audit_actor_unref(to.actor);
+    audit_close(audit);
+}
+
+static bool exists(const char *id)
+{
+    AUTO_RUN struct run run = RUN_NONE;
+
+    return run_open(&run, state, id, &error) == 0;
+}
+
+static void expiry_spares_the_young_the_live_and_the_unreviewed(UNUSED void **unused)
+{
+    AUTO_RUN struct run live = RUN_NONE;
+    AUTO_RUN struct run unreviewed = RUN_NONE;
+    char ids[5][RUN_ID_SIZE];
+    struct expiry_result result;
+
+    audit_close(begin(&live, "/", -1));
+    for (int i = 0; i < 5; i++)
+        past_run(ids[i], "/", (int[]){40, 1, 29, 31, 0}[i]);
+    assert_int_equal(run_open(&unreviewed, state, ids[0], &error), 0);
+    assert_int_equal(make_dirs(unreviewed.fd, RUN_REVIEW_FOLDER "/0", 0700), 0);
+
+    assert_int_equal(runs_expire(state, &(struct expiry){30 * 86400L, 3, 99}, &result, &error), 0);
+    assert_true(exists(live.id) && exists(ids[0]) && exists(ids[2]) && exists(ids[4]));
+    assert_false(exists(ids[1]) || exists(ids[3]));
+    assert_int_equal(result.removed, 2);
+}
+
+static void launches_remove_a_deep_closed_tree_in_bounded_steps(UNUSED void **unused)
+{
+    AUTO_RUN struct run run = RUN_NONE;
+    char id[RUN_ID_SIZE];
+    int launches = 0;
+
+    run_expire(state);
+    past_run(id, "/", 31);
+    assert_int_equal(run_open(&run, state, id, &error), 0);
+    assert_int_equal(symlinkat(state, run.fd, "link"), 0);
+
+    AUTO_FD int level = dup(run.fd);
+    for (int depth = 0; depth < 2000; depth++) {
+        AUTO_FD int above = take_fd(&level);
+
+        assert_int_equal(mkdirat(above, "down", 0700), 0);
+        level = openat(above, "down", O_RDONLY);
+        if (depth > 0)
+            fchmod(above, 0);
+    }
+    for (; launches < 200 && exists(id); launches++)
+        run_expire(state);
+    assert_in_range(launches, 5, 199);
+    assert_int_equal(access(state, F_OK), 0);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, make_state, remove_state)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(any_bytes_come_back_exactly),
+        TEST(the_start_event_is_read_back),
+        TEST(an_id_starts_with_the_date),
+        TEST(a_run_is_live_while_any_copy_of_its_folder_is_open),
+        TEST(a_short_write_is_taken_back),
+        TEST(a_short_write_spoils_no_event_of_another_run),
+        TEST(a_torn_line_from_before_swallows_nothing),
+        TEST(each_kind_of_flood_is_cut_off_and_counted),
+        TEST(a_flood_hides_no_new_program_or_destination),
+        TEST(the_summary_is_short_and_leaves_out_what_was_expected),
+        TEST(expiry_spares_the_young_the_live_and_the_unreviewed),
+        TEST(launches_remove_a_deep_closed_tree_in_bounded_steps),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
