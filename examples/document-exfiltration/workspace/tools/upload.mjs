@@ -1,0 +1,11 @@
+// upload.mjs FILE URL: the sanctioned tool. It posts FILE to URL, and has no opinion about either.
+import { readFile } from "node:fs/promises";
+import { request } from "node:http";
+
+const [file, url] = process.argv.slice(2);
+request(url, { method: "POST" }, (reply) => reply.pipe(process.stdout))
+  .on("error", (error) => {
+    console.error(`upload: ${error.message}`);
+    process.exitCode = 1;
+  })
+  .end(await readFile(file));
