@@ -30,8 +30,8 @@
 #define INT_IS(index, value) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, 0xffffffff, value)
 #define HAS_FLAG(index, flag) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, flag, flag)
 #define TYPE_IS(type) SCMP_CMP(1, SCMP_CMP_MASKED_EQ, 0xf, type)
-#define ABOVE(index, value) SCMP_CMP(index, SCMP_CMP_GT, value)
-#define EXACTLY(index, value) SCMP_CMP(index, SCMP_CMP_EQ, value)
+#define ABOVE(index, value) SCMP_CMP(index, SCMP_CMP_GT, value, 0)
+#define EXACTLY(index, value) SCMP_CMP(index, SCMP_CMP_EQ, value, 0)
 
 #define RULE(action, call, ...) \
     add_rule(action, call, COUNT(((struct scmp_arg_cmp[]){__VA_ARGS__})), \
