@@ -62,6 +62,9 @@ bool decide_is_host_port(const struct policy *policy, uint16_t port);
 enum cause decide_resolved(const struct policy *policy, const struct verdict *verdict,
                            const struct ip *ip, uint16_t port, bool is_own);
 
+/* Whether no endpoint can grant it: [network] deny. */
+bool decide_is_denied(const struct policy *policy, const struct destination *destination);
+
 /* Whether a denial is expected: [network] ignore. */
 bool decide_is_ignored(const struct policy *policy, const struct destination *destination);
 

@@ -25,8 +25,12 @@ struct found host_find(struct host *host, const char *path);
 /* The path made absolute, and otherwise as it is. */
 const char *host_absolute(struct host *host, const char *path);
 
-/* Adds the paths that match, in order. In `pattern`, a backslash makes the next byte plain. */
-void host_glob(struct host *host, const char *pattern, struct strv *paths);
+/*
+ * Adds the paths that match, in order. In `pattern`, a backslash makes the next byte plain. A "*"
+ * matches a leading dot only with `dots`.
+ */
+void host_glob(struct host *host, const char *pattern, bool dots, struct strv *paths);
 
 /* `text` as a pattern that matches only itself. */
 char *glob_escape(const char *text);
+char *glob_unescape(const char *pattern, size_t size);

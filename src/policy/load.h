@@ -20,12 +20,23 @@ struct options {
     char **command; /* the rest of argv; command[0] is NULL if there is none */
 };
 
+struct option_spec {
+    const char *name;     /* as "--read" */
+    const char *argument; /* as "PATH", or NULL if it takes none */
+    const char *help;
+    char letter; /* or 0 */
+};
+
+extern const struct option_spec option_specs[];
+extern const size_t option_spec_count;
+
 /* `args` ends in NULL and does not hold the program's name. It must outlive the options. */
 int options_parse(struct options *options, char **args, struct error *error);
 void options_free(struct options *options);
-void options_help(struct buf *out);
+void options_help(struct buf *out); /* one line for each option */
 
-/* Reads the layers and resolves them against the host. Changes nothing on the host. */
+/* Reads the layers and resolves them against the host. Changes nothing on the host. The
+ * policy must be freed even if this fails. */
 int policy_load(struct policy *policy, const struct options *options, struct error *error);
 
 /* The command's environment: what the policy passes from the host's, and what it sets. */
@@ -40,3 +51,15 @@ int policy_allow(struct policy *policy, const char *spec, struct error *error);
 /* For a live run: reads [HOSTPORT:]PORT and checks that this run may publish. */
 int policy_check_publish(const struct policy *policy, const char *spec, struct publish_rule *rule,
                          struct error *error);
+
+struct profile_summary {
+    const char *name, *path;
+    const char *description; /* or NULL */
+    const char *problem;     /* why it cannot be read, or NULL */
+    bool automatic, shipped;
+};
+
+typedef void profile_visitor(const struct profile_summary *profile, void *context);
+
+/* Each profile that can be chosen by name: the user's, the system's, then those shipped. */
+void profiles_list(profile_visitor *visit, void *context);

@@ -43,9 +43,9 @@ void endpoint_free(struct endpoint *endpoint)
 
 void policy_free(struct policy *policy)
 {
-    struct strv *lists[] = {&policy->profiles, &policy->only_folders, &policy->secrets,
-                            &policy->no_proxy, &policy->ca_files,     &policy->levels,
-                            &policy->warnings, &policy->notices};
+    struct strv *lists[] = {&policy->profiles,      &policy->only_folders,   &policy->ca_files,
+                            &policy->levels,        &policy->warnings,       &policy->notices,
+                            &policy->profile_files, &policy->command.helpers};
 
     for (size_t i = 0; i < COUNT(lists); i++)
         strv_free(lists[i]);
@@ -56,6 +56,7 @@ void policy_free(struct policy *policy)
     VEC_FREE(&policy->links);
     VEC_FREE(&policy->only_programs);
     VEC_FREE(&policy->env);
+    VEC_FREE(&policy->no_proxy);
     VEC_FREE(&policy->deny);
     VEC_FREE(&policy->ignore);
     VEC_FREE(&policy->publish);

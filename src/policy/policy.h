@@ -130,6 +130,7 @@ struct request_rule {
 struct credential {
     const char *name;
     const char *file; /* canonical, or NULL for the host's variable */
+    bool optional;
     struct origin origin;
 };
 
@@ -187,9 +188,10 @@ struct env_rule {
 struct policy {
     struct pool pool;
 
-    const char *home;      /* canonical */
-    const char *directory; /* canonical; where COMMAND starts */
-    struct strv profiles;  /* each -p, or the automatic one: a NAME or an absolute path */
+    const char *home;          /* canonical */
+    const char *directory;     /* canonical; where COMMAND starts */
+    struct strv profiles;      /* each -p, or the automatic one: a NAME or an absolute path */
+    struct strv profile_files; /* canonical; every file that was read */
 
     /* Sorted by path_compare(). One rule a path: the one that won. */
     VEC(struct path_rule) paths;
@@ -197,6 +199,7 @@ struct policy {
 
     /* What to exec for COMMAND, as found on PATH. NULL if it is not on the host. */
     const char *command_path;
+    struct program command; /* what then really runs; `path` is NULL if that is not known */
 
     /* [programs] only: the canonical folders to empty. `paths` has a rule for what stays. */
     bool only;
@@ -204,7 +207,6 @@ struct policy {
     VEC(struct wanted) only_programs;
 
     VEC(struct env_rule) env;
-    struct strv secrets;     /* the variables that hold credentials, which never pass */
     const char *search_path; /* the PATH on which programs are found */
 
     bool allow_ptrace, allow_namespaces;
@@ -216,7 +218,7 @@ struct policy {
     VEC(struct address_rule) ignore;
     VEC(struct publish_rule) publish;
     struct proxy https_proxy, http_proxy;
-    struct strv no_proxy;
+    VEC(struct address_rule) no_proxy;
     bool proxy_is_set;         /* by a profile, not by the host's variables */
     const char *proxy_problem; /* why the host's cannot be used, while no endpoint needs it */
     struct strv ca_files;

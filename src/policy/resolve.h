@@ -15,12 +15,19 @@
 
 #include "policy/host.h"
 
-struct candidate;
+struct candidate {
+    struct path_rule rule;
+    unsigned flags;
+    struct found found;
+    bool suspect;  /* it follows a symlink that the sandbox may have made */
+    bool withheld; /* and so does not count */
+};
 
 struct resolver {
     struct policy *policy;
     struct host host;
     VEC(struct candidate) candidates;
+    size_t settled;       /* how many of them policy->paths reflects */
     bool paths_are_final; /* policy->paths is no longer rebuilt from all that was ever added */
 };
 
@@ -32,6 +39,10 @@ enum {
     RULE_IF_WRITABLE = 1 << 4, /* dropped unless a `write` grant covers the path */
     RULE_MATCHED = 1 << 5,     /* from a pattern, so dropped if it is the wrong kind of file */
     RULE_OWN = 1 << 6,         /* a `hide` inside which no grant is accepted */
+    RULE_PIN = 1 << 7,         /* `read`, `hide` and `protect` are pinned without it */
+    RULE_LINKS_ONLY = 1 << 8,  /* makes no rule, but its symlinks are there inside */
+    RULE_CHECK_ONLY = 1 << 9,  /* makes no rule, but is refused if it follows a planted symlink */
+    RULE_SETTLED = 1 << 10,    /* taken back from policy->paths */
 };
 
 /*
@@ -46,3 +57,7 @@ int resolver_add(struct resolver *resolver, const char *path, enum access access
 int resolver_settle(struct resolver *resolver, struct error *error);
 
 void resolver_free(struct resolver *resolver);
+
+/* From winners.c: makes policy->paths of those candidates that count. */
+int choose_winners(struct policy *policy, const struct candidate *candidates, size_t count,
+                   struct error *error);

@@ -14,6 +14,8 @@ struct command {
 };
 
 static const struct command commands[] = {
+    {"show", "[--json] [weir's options] [COMMAND]", "print the effective policy", command_show},
+    {"profiles", "[--json]", "list profiles", command_profiles},
     {"doctor", "[--json]", "check that weir can run here, and name the fix", command_doctor},
     {"runs", "[--json]", "list runs, live and past", command_runs},
     {"log", "[-f|--follow] [--denied] [--json] [RUN|FILE]", "print a run's events", command_log},

@@ -1,0 +1,290 @@
+/*
+ * A connection is judged in this order: `deny`; the most specific address of any endpoint; the best
+ * pairing with the caller among the endpoints that list that address; that endpoint's level. A
+ * less specific address is never tried instead.
+ */
+#include "policy/decide.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/addresses.h"
+
+#include <fnmatch.h>
+
+/* Better pairings are larger. A helper's is less by its distance from the granted program. */
+enum {
+    PAIRED_NOT,
+    PAIRED_ANY,
+    PAIRED_HELPER = 1 << 30,
+    PAIRED_NAMED,
+};
+
+const char *cause_name(enum cause cause)
+{
+    static const char *const names[CAUSE_COUNT] = {
+        [CAUSE_NONE] = "none",
+        [CAUSE_ENDPOINT_NOT_LISTED] = "endpoint_not_listed",
+        [CAUSE_PROGRAM_NOT_PAIRED] = "program_not_paired",
+        [CAUSE_ADDRESS_DENIED] = "address_denied",
+        [CAUSE_ADDRESS_NOT_PUBLIC] = "address_not_public",
+        [CAUSE_PROTOCOL_NOT_ALLOWED] = "protocol_not_allowed",
+        [CAUSE_SOCKET_NOT_GRANTED] = "socket_not_granted",
+        [CAUSE_NAME_MISMATCH] = "name_mismatch",
+        [CAUSE_REQUEST_NOT_ALLOWED] = "request_not_allowed",
+        [CAUSE_QUERY_NOT_ALLOWED] = "query_not_allowed",
+        [CAUSE_BODY_TOO_LARGE] = "body_too_large",
+        [CAUSE_MODEL_NOT_ALLOWED] = "model_not_allowed",
+        [CAUSE_FOREIGN_CREDENTIAL] = "foreign_credential",
+        [CAUSE_MALFORMED_REQUEST] = "malformed_request",
+        [CAUSE_LEVEL_TOO_HIGH] = "level_too_high",
+    };
+
+    return (unsigned)cause < CAUSE_COUNT ? names[cause] : "unknown";
+}
+
+static bool is_below(const char *name, const char *suffix)
+{
+    size_t size = strlen(name);
+    size_t tail = strlen(suffix);
+
+    return size > tail && name[size - tail - 1] == '.' && text_ends(name, suffix);
+}
+
+static bool is_localhost(const struct destination *to)
+{
+    return text_equal(to->name, "localhost");
+}
+
+static bool has_port(const struct address_rule *rule, uint16_t port)
+{
+    return port >= rule->first_port && port <= rule->last_port;
+}
+
+static bool matches(const struct address_rule *rule, const struct destination *to)
+{
+    if (!has_port(rule, to->port))
+        return false;
+    switch (rule->kind) {
+    case HOST_ANY:
+        return *to->name && !is_localhost(to);
+    case HOST_SUFFIX:
+        return is_below(to->name, rule->name);
+    case HOST_NAME:
+        return text_equal(to->name, rule->name);
+    case HOST_BLOCK:
+        return !*to->name && block_holds(&rule->block, &to->ip);
+    case HOST_LOCALHOST:
+        return is_localhost(to);
+    }
+    return false;
+}
+
+/* For `deny` and `ignore`, loopback by name and by number are one. */
+static bool is_listed(const struct address_rule *rules, size_t count, const struct destination *to)
+{
+    const struct destination others[] = {
+        {.name = "localhost", .port = to->port},
+        {.ip = IP_V4(127, 0, 0, 1), .port = to->port},
+        {.ip.bytes[15] = 1, .port = to->port},
+    };
+    size_t other_count = is_localhost(to) ? 3 : !*to->name && ip_scope(&to->ip) == IP_LOOPBACK;
+
+    for (size_t i = 0; i < count; i++) {
+        if (matches(&rules[i], to))
+            return true;
+        for (size_t j = 0; j < other_count; j++)
+            if (matches(&rules[i], &others[j]))
+                return true;
+    }
+    return false;
+}
+
+bool decide_is_denied(const struct policy *policy, const struct destination *destination)
+{
+    return is_listed(policy->deny.items, policy->deny.count, destination);
+}
+
+bool decide_is_ignored(const struct policy *policy, const struct destination *destination)
+{
+    return is_listed(policy->ignore.items, policy->ignore.count, destination);
+}
+
+static struct destination destination_of(const char *host, uint16_t port)
+{
+    struct destination to = {.port = port};
+
+    if (!ip_parse(host, &to.ip) && !host_name_normalise(host, to.name))
+        to.name[0] = '\0';
+    return to;
+}
+
+/* Ranks rules that match one destination: by host, then by the number of ports. Never 0. */
+static uint64_t specificity(const struct address_rule *rule)
+{
+    uint64_t host = rule->kind == HOST_ANY      ? 0
+                    : rule->kind == HOST_SUFFIX ? strlen(rule->name)
+                    : rule->kind == HOST_BLOCK  ? rule->block.bits
+                                                : HOST_NAME_SIZE;
+
+    return (host + 1) << 16 | (uint64_t)(UINT16_MAX - (rule->last_port - rule->first_port));
+}
+
+/* A pattern with no slash is for the file's name; one for a folder takes in all below it. */
+static bool is_helper(const struct strv *patterns, const char *path)
+{
+    VEC_EACH (pattern, patterns)
+        if (fnmatch(*pattern, **pattern == '/' ? path : path_name(path),
+                    FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+            return true;
+    return false;
+}
+
+static bool can_be_helper(const struct policy *policy, const struct caller *caller)
+{
+    if (caller->count < 2 || !caller->path_verified || !caller->chain[0].path)
+        return false;
+
+    const struct path_rule *rule = policy_rule_at(policy, caller->chain[0].path);
+    return rule && (rule->access == ACCESS_READ || rule->access == ACCESS_PROTECT);
+}
+
+static size_t pair_program(const struct policy *policy, const struct endpoint *endpoint,
+                           const struct program *program, const struct caller *caller)
+{
+    size_t at = 0;
+
+    if (!program->path)
+        return PAIRED_ANY;
+    while (at < caller->count && !file_id_equal(caller->chain[at].id, program->id))
+        at++;
+    if (at == caller->count)
+        return PAIRED_NOT;
+    if (at == 0)
+        return PAIRED_NAMED;
+
+    const struct strv *helpers = endpoint->helpers.count ? &endpoint->helpers : &program->helpers;
+    return can_be_helper(policy, caller) && is_helper(helpers, caller->chain[0].path)
+               ? PAIRED_HELPER - at
+               : PAIRED_NOT;
+}
+
+static size_t pair(const struct policy *policy, const struct endpoint *endpoint,
+                   const struct caller *caller)
+{
+    size_t best = PAIRED_NOT;
+
+    VEC_EACH (program, &endpoint->programs) {
+        size_t pairing = pair_program(policy, endpoint, program, caller);
+
+        best = pairing > best ? pairing : best;
+    }
+    return best;
+}
+
+static const struct address_rule *closest_address(const struct endpoint *endpoint,
+                                                  const struct destination *to)
+{
+    const struct address_rule *best = NULL;
+
+    VEC_EACH (rule, &endpoint->addresses)
+        if (matches(rule, to) && (!best || specificity(rule) > specificity(best)))
+            best = rule;
+    return best;
+}
+
+static struct verdict refusal(enum cause cause)
+{
+    return (struct verdict){.cause = cause};
+}
+
+struct verdict decide_connect(const struct policy *policy, const struct destination *destination,
+                              const struct caller *caller)
+{
+    struct verdict best = {0};
+    uint64_t closest = 0;
+    size_t best_pairing = PAIRED_NOT;
+    bool any_open = false;
+
+    if (decide_is_denied(policy, destination))
+        return refusal(CAUSE_ADDRESS_DENIED);
+    VEC_EACH (each, &policy->endpoints) {
+        const struct address_rule *rule = closest_address(*each, destination);
+
+        if (!rule || specificity(rule) < closest)
+            continue;
+        if (specificity(rule) > closest) {
+            closest = specificity(rule);
+            best_pairing = PAIRED_NOT;
+            any_open = false;
+        }
+        any_open |= (*each)->level >= policy->level;
+
+        size_t pairing = pair(policy, *each, caller);
+        if (pairing > best_pairing) {
+            best_pairing = pairing;
+            best = (struct verdict){.endpoint = *each, .address = rule};
+        }
+    }
+    if (closest == 0 || policy->offline)
+        return refusal(CAUSE_ENDPOINT_NOT_LISTED);
+    if (best_pairing == PAIRED_NOT)
+        return refusal(any_open ? CAUSE_PROGRAM_NOT_PAIRED : CAUSE_LEVEL_TOO_HIGH);
+    if (best.endpoint->level < policy->level)
+        return refusal(CAUSE_LEVEL_TOO_HIGH);
+
+    const struct host_port *detour = &best.endpoint->connect_to;
+    struct destination real =
+        detour->host ? destination_of(detour->host, detour->port) : *destination;
+    return detour->host && decide_is_denied(policy, &real) ? refusal(CAUSE_ADDRESS_DENIED) : best;
+}
+
+bool decide_is_host_port(const struct policy *policy, uint16_t port)
+{
+    VEC_EACH (endpoint, &policy->endpoints)
+        VEC_EACH (rule, &(*endpoint)->addresses)
+            if (rule->kind == HOST_LOCALHOST && has_port(rule, port))
+                return true;
+    return false;
+}
+
+/* Whether a block was written for addresses of that scope, and does not merely span them. */
+static bool lies_in_scope(const struct ip_block *block, enum ip_scope scope)
+{
+    struct ip last = block->base;
+
+    for (unsigned bit = block->bits; bit < 128; bit++)
+        last.bytes[bit / 8] |= 0x80U >> bit % 8;
+    return ip_scope(&block->base) == scope && ip_scope(&last) == scope;
+}
+
+enum cause decide_resolved(const struct policy *policy, const struct verdict *verdict,
+                           const struct ip *ip, uint16_t port, bool is_own)
+{
+    const struct address_rule *rule = verdict->address;
+    enum ip_scope scope = ip_scope(ip);
+    bool by_number = rule->kind == HOST_BLOCK && lies_in_scope(&rule->block, scope);
+
+    if (decide_is_denied(policy, &(struct destination){.ip = *ip, .port = port}))
+        return CAUSE_ADDRESS_DENIED;
+    if (verdict->endpoint->connect_to.host || rule->kind == HOST_LOCALHOST)
+        return CAUSE_NONE;
+    if (scope == IP_LOOPBACK || scope == IP_NOT_UNICAST ||
+        (is_own && !(by_number && address_is_exact(rule))))
+        return CAUSE_ADDRESS_NOT_PUBLIC;
+    if (scope == IP_PUBLIC || by_number ||
+        (scope == IP_PRIVATE && (rule->kind == HOST_NAME || verdict->endpoint->allow_private)))
+        return CAUSE_NONE;
+    return CAUSE_ADDRESS_NOT_PUBLIC;
+}
+
+const struct proxy *decide_proxy(const struct policy *policy, const char *host, uint16_t port)
+{
+    const struct proxy *proxy = port == 80 ? &policy->http_proxy : &policy->https_proxy;
+    struct destination to = destination_of(host, port);
+
+    if (!proxy->address.host || is_localhost(&to) ||
+        (!*to.name && ip_scope(&to.ip) == IP_LOOPBACK) ||
+        is_listed(policy->no_proxy.items, policy->no_proxy.count, &to))
+        return NULL;
+    return proxy;
+}

@@ -1,0 +1,191 @@
+/*
+ * Like realpath(), but it also notes the symlinks on the way and carries on past what is missing.
+ * Each canonical path is given to lstat() once, and nothing below a missing folder is, so rules
+ * that share their parents cost one system call each. Whoever later opens a result must follow no
+ * symlink and compare the file's identity.
+ */
+#include "policy/host.h"
+
+#include "base/buf.h"
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#define MAX_LINKS 40 /* as in the kernel */
+
+struct node {
+    const struct node *parent;
+    mode_t mode;
+    int failure;
+    struct file_id id;
+    const char *target;
+    char path[];
+};
+
+static void examine(struct host *host, struct node *node)
+{
+    struct stat status;
+
+    if (lstat(node->path, &status) < 0) {
+        node->failure = errno;
+        return;
+    }
+    if (S_ISLNK(status.st_mode)) {
+        char target[PATH_MAX];
+        ssize_t size = readlink(node->path, target, sizeof target);
+
+        if (size <= 0 || size == sizeof target) {
+            node->failure = size < 0 ? errno : ENAMETOOLONG;
+            return;
+        }
+        node->target = pool_keep(host->pool, xstrndup(target, size));
+    }
+    node->mode = status.st_mode;
+    node->id = (struct file_id){status.st_dev, status.st_ino};
+}
+
+/* With no parent, the root. */
+static const struct node *child(struct host *host, const struct node *parent, const char *name,
+                                size_t size)
+{
+    size_t start = parent && parent->parent ? strlen(parent->path) : 0;
+    struct node *node = xalloc(sizeof *node + start + size + 2);
+
+    if (start)
+        memcpy(node->path, parent->path, start);
+    node->path[start] = '/';
+    memcpy(node->path + start + 1, name, size);
+
+    const struct node *known = table_get(&host->seen, node->path);
+    if (known) {
+        free(node);
+        return known;
+    }
+    node->parent = parent;
+    if (parent && !S_ISDIR(parent->mode))
+        node->failure = parent->failure ? parent->failure : ENOTDIR;
+    else
+        examine(host, node);
+    table_put(&host->seen, node->path, pool_keep(host->pool, node));
+    return node;
+}
+
+const char *host_absolute(struct host *host, const char *path)
+{
+    for (const char *rest; (rest = text_after(path, "./")) && *rest != '/';)
+        path = rest;
+    if (text_equal(path, "."))
+        path = "";
+    return pool_keep(host->pool, *path == '/' ? xstrdup(path) : path_join(host->directory, path));
+}
+
+struct found host_find(struct host *host, const char *path)
+{
+    const struct node *root = child(host, NULL, "", 0);
+    const struct node *node = root;
+    const char *rest = *path == '/' ? path : host_absolute(host, path);
+    VEC(struct path_link) links = {0};
+    int failure = strlen(rest) >= PATH_MAX ? ENAMETOOLONG : 0;
+
+    while (!failure && *(rest += strspn(rest, "/"))) {
+        const char *name = rest;
+        size_t size = strcspn(name, "/");
+
+        rest += size;
+        if (size == 2 && name[0] == '.' && name[1] == '.')
+            node = node->parent ? node->parent : root;
+        else if (size != 1 || name[0] != '.')
+            node = child(host, node, name, size);
+        if (node->failure == ENAMETOOLONG || (node->target && links.count == MAX_LINKS)) {
+            failure = node->target ? ELOOP : ENAMETOOLONG;
+        } else if (node->target) {
+            VEC_PUSH(&links, (struct path_link){.path = node->path, .target = node->target});
+            rest = pool_keep(host->pool, xformat("%s%s", node->target, rest));
+            node = *rest == '/' || !node->parent ? root : node->parent;
+        }
+    }
+    return (struct found){
+        .path = node->path,
+        .mode = failure ? 0 : node->mode,
+        .failure = failure ? failure : node->failure,
+        .id = node->id,
+        .links = links.items ? pool_keep(host->pool, links.items) : NULL,
+        .link_count = links.count,
+    };
+}
+
+char *glob_escape(const char *text)
+{
+    struct buf out = {0};
+
+    for (; *text; text++) {
+        if (strchr("\\*?[", *text))
+            buf_add(&out, "\\", 1);
+        buf_add(&out, text, 1);
+    }
+    return buf_take(&out);
+}
+
+char *glob_unescape(const char *pattern, size_t size)
+{
+    struct buf out = {0};
+
+    for (size_t i = 0; i < size; i++) {
+        i += pattern[i] == '\\' && i + 1 < size;
+        buf_add(&out, pattern + i, 1);
+    }
+    return buf_take(&out);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return path_compare(*(char *const *)a, *(char *const *)b);
+}
+
+static void match_in(struct host *host, const char *folder, const char *part, bool dots,
+                     struct strv *paths)
+{
+    struct found found = host_find(host, folder);
+
+    if (!S_ISDIR(found.mode))
+        return;
+    if (!strchr(part, '*')) {
+        AUTO_FREE char *name = glob_unescape(part, strlen(part));
+        AUTO_FREE char *path = path_join(folder, name);
+
+        if (host_find(host, path).mode)
+            strv_take(paths, TAKE(path));
+        return;
+    }
+
+    AUTO_DIR DIR *dir = open_listing(AT_FDCWD, found.path);
+    for (const struct dirent *entry; dir && (entry = next_entry(dir));)
+        if (fnmatch(part, entry->d_name, dots ? 0 : FNM_PERIOD) == 0)
+            strv_take(paths, path_join(folder, entry->d_name));
+}
+
+void host_glob(struct host *host, const char *pattern, bool dots, struct strv *paths)
+{
+    AUTO_STRV struct strv matches = {0};
+    AUTO_FREE char *parts = xstrdup(pattern);
+    char *state = NULL;
+
+    strv_add(&matches, *pattern == '/' ? "/" : host->directory);
+    for (char *part = strtok_r(parts, "/", &state); part; part = strtok_r(NULL, "/", &state)) {
+        struct strv next = {0};
+
+        VEC_EACH (folder, &matches)
+            match_in(host, *folder, part, dots, &next);
+        strv_free(&matches);
+        matches = next;
+    }
+    if (matches.count > 1)
+        qsort(matches.items, matches.count, sizeof *matches.items, compare_texts);
+    VEC_EACH (path, &matches)
+        strv_take(paths, TAKE(*path));
+}
