@@ -83,6 +83,10 @@ def lacks(peer):
             return f"{need} is not installed"
     if peer.name == "firejail" and os.stat(shutil.which("firejail")).st_uid != 0:
         return "it is setuid, so root must start the benchmark"
+    probe = subprocess.run(peer.wrap(["readlink", "/proc/self/ns/net"]), capture_output=True,
+                           stdin=subprocess.DEVNULL, text=True, check=False)
+    if probe.returncode or os.readlink("/proc/self/ns/net") in probe.stdout:
+        return f"it makes no sandbox here. {probe.stderr.strip()[-200:]}"
     return None
 
 
