@@ -2,6 +2,7 @@
 
 http, https  GET or POST anything: "hello from NAME". /bytes/N: N bytes. /pause/S: half of a reply,
              S seconds of silence, then the rest. With --root, files from that folder.
+             /private/... asks for a password, and takes any.
 echo         sends back what it gets.
 sink         reads to the end, and logs how much came.
 after-eof    does that, and only then sends 1 MiB.
@@ -45,7 +46,7 @@ def find_reply(path):
     if not args.root:
         return "200 OK", f"hello from {args.name}\n".encode()
     try:
-        with open(args.root + path, "rb") as file:
+        with open(args.root + path + ("index.html" if path.endswith("/") else ""), "rb") as file:
             return "200 OK", file.read()
     except OSError:
         return "404 Not Found", b"not found\n"
@@ -65,6 +66,10 @@ def http(peer):
         text = body[:65536].decode(errors="replace")
         log("request", method=method, path=target, headers=headers, size=len(body), body=text)
         status, reply = find_reply(target.partition("?")[0])
+        if target.startswith("/private/") and "authorization" not in headers:
+            status, reply = '401 Unauthorized\r\nWWW-Authenticate: Basic realm="test"', b""
+        if target.endswith("/"):
+            status += "\r\nContent-Type: text/html"
         head = f"HTTP/1.1 {status}\r\nContent-Length: {len(reply)}\r\n\r\n".encode()
         if target.startswith("/pause/"):
             peer.sendall(head + reply[:5])
