@@ -21,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -29,6 +30,7 @@
 /* The kernel ignores the upper half of an int argument, so the filter must too. */
 #define INT_IS(index, value) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, 0xffffffff, value)
 #define HAS_FLAG(index, flag) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, flag, flag)
+#define LACKS_FLAG(index, flag) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, flag, 0)
 #define TYPE_IS(type) SCMP_CMP(1, SCMP_CMP_MASKED_EQ, 0xf, type)
 #define ABOVE(index, value) SCMP_CMP(index, SCMP_CMP_GT, value, 0)
 #define EXACTLY(index, value) SCMP_CMP(index, SCMP_CMP_EQ, value, 0)
@@ -206,6 +208,21 @@ static void part_allow_list(void)
         "sethostname setdomainname");
 }
 
+/* A whole filter, for weir-inspect: no file, no new socket or peer, no process, no new code. */
+static void part_inspector(void)
+{
+    add_calls(SCMP_ACT_ALLOW,
+              "brk madvise mremap munmap futex getpid getrandom sysinfo clock_gettime gettimeofday "
+              "time exit exit_group restart_syscall rt_sigreturn close epoll_ctl epoll_pwait "
+              "epoll_pwait2 epoll_wait poll ppoll recvfrom recvmsg shutdown");
+    RULE(SCMP_ACT_ALLOW, "mmap", LACKS_FLAG(2, PROT_EXEC));
+    RULE(SCMP_ACT_ALLOW, "mprotect", LACKS_FLAG(2, PROT_EXEC));
+    RULE(SCMP_ACT_ALLOW, "sendto", LACKS_FLAG(3, MSG_FASTOPEN));
+    RULE(SCMP_ACT_ALLOW, "sendmsg", LACKS_FLAG(2, MSG_FASTOPEN));
+    RULE(SCMP_ACT_ALLOW, "setsockopt", INT_IS(1, IPPROTO_TCP), INT_IS(2, TCP_NODELAY));
+    RULE(SCMP_ACT_ALLOW, "setsockopt", INT_IS(1, SOL_SOCKET), INT_IS(2, SO_LINGER));
+}
+
 static const struct part {
     const char *name;
     void (*add_rules)(void);
@@ -219,6 +236,7 @@ static const struct part {
     {"no_namespaces", part_no_namespaces, false},
     {"no_memory_files", part_no_memory_files, false},
     {"allow_list", part_allow_list, true},
+    {"inspector", part_inspector, true},
 };
 
 static size_t compile(const struct part *part, uint32_t arch, struct sock_filter *code)

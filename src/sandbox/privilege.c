@@ -52,15 +52,20 @@ int privilege_drop_for_init(struct error *error)
     return result < 0 ? result : close_to_others(error);
 }
 
+int privilege_drop_all(struct error *error)
+{
+    int result = keep_only(NULL, 0, error);
+
+    return result < 0 ? result : close_to_others(error);
+}
+
 /*
  * As the owner of the sandbox's user namespace the supervisor still has every capability there.
  * Landlock is no use here: a process in a domain cannot inspect those outside it.
  */
 int privilege_drop_for_supervisor(struct error *error)
 {
-    int result = keep_only(NULL, 0, error);
+    int result = privilege_drop_all(error);
 
-    if (result == 0)
-        result = close_to_others(error);
     return result < 0 ? result : filter_load(FILTER_NO_NAMESPACES, error);
 }

@@ -1,0 +1,318 @@
+/* A request's head goes through `checks` in order, and the first refusal gives the cause. */
+#include "inspect/judge.h"
+
+#include "base/text.h"
+#include "inspect/credential.h"
+#include "inspect/target.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <strings.h>
+
+struct trial {
+    const struct site *site;
+    const struct rules *rules;
+    struct http_head *request;
+    struct path path;
+    struct judgement *judgement;
+};
+
+bool judge_refuse(struct judgement *judgement, enum cause cause, const char *reason)
+{
+    judgement->cause = cause;
+    judgement->status = 403;
+    judgement->reason = reason;
+    return false;
+}
+
+static bool malformed(struct judgement *judgement, const char *reason)
+{
+    return judge_refuse(judgement, CAUSE_MALFORMED_REQUEST, reason);
+}
+
+bool site_is_named(const struct site *site, const char *name, char normal[HOST_NAME_SIZE])
+{
+    struct ip ip;
+
+    if (!ip_parse(name, &ip))
+        return host_name_normalise(name, normal) && text_equal(normal, site->host);
+    snprintf(normal, HOST_NAME_SIZE, "%s", ip_text(&ip).text);
+    return text_equal(normal, site->host) ||
+           (text_equal(site->host, "localhost") && ip_scope(&ip) == IP_LOOPBACK);
+}
+
+/* Reads HOST[:PORT], and returns it as it is sent on, or NULL. */
+static char *read_authority(const struct site *site, const char *value, char host[HOST_NAME_SIZE])
+{
+    bool bracket = *value == '[';
+    size_t size = strcspn(value + bracket, bracket ? "]" : ":");
+    AUTO_FREE char *name = xstrndup(value + bracket, size);
+    const char *rest = bracket ? text_after(value + 1 + size, "]") : value + size;
+    uint64_t port = 0;
+
+    if (!rest || bracket != (strchr(name, ':') != NULL) || !site_is_named(site, name, host))
+        return NULL;
+    if (*rest && (*rest != ':' || !text_to_number(rest + 1, 65535, &port) || port != site->port))
+        return NULL;
+
+    AUTO_FREE char *written = strchr(host, ':') ? xformat("[%s]", host) : xstrdup(host);
+    return *rest ? xformat("%s:%u", written, site->port) : TAKE(written);
+}
+
+static bool check_host(struct trial *trial)
+{
+    const char *value;
+
+    if (http_find(trial->request, "host", &value) != 1)
+        return malformed(trial->judgement, "there must be exactly one Host header");
+
+    char *authority = read_authority(trial->site, value, trial->judgement->host);
+    if (!authority)
+        return judge_refuse(trial->judgement, CAUSE_NAME_MISMATCH,
+                            "Host is not the name and port that were connected to");
+    VEC_EACH (field, &trial->request->fields)
+        if (field->value == value)
+            field->value = pool_keep(&trial->request->pool, authority);
+    return true;
+}
+
+static bool has_any(const struct http_head *request, const char *const *names)
+{
+    const char *value;
+
+    while (*names && http_find(request, *names, &value) == 0)
+        names++;
+    return *names != NULL;
+}
+
+static bool check_overrides(struct trial *trial)
+{
+    static const char *const method_headers[] = {"x-http-method-override", "x-http-method",
+                                                 "x-method-override", NULL};
+    static const char *const target_headers[] = {"x-original-url", "x-rewrite-url",
+                                                 "x-forwarded-host", NULL};
+    CLEANUP(parameter_free) struct parameter parameter = {0};
+    bool overridden = has_any(trial->request, method_headers);
+
+    for (const char *query = trial->request->query; query_next(&query, "&;", &parameter);)
+        overridden |= http_name_resembles(buf_text(&parameter.name), "_method") ||
+                      http_name_resembles(buf_text(&parameter.name), "$httpmethod");
+    if (overridden)
+        return malformed(trial->judgement, "a header or parameter overrides the method");
+    if (trial->rules->paths.count > 0 && has_any(trial->request, target_headers))
+        return malformed(trial->judgement, "a header overrides the host or path");
+    return true;
+}
+
+/* Before the request rules, which seldom list the GET that asks: the client is to fall back. */
+static bool check_upgrade(struct trial *trial)
+{
+    const struct http_head *request = trial->request;
+
+    if (!request->upgrade)
+        return true;
+    if (!trial->rules->upgrade || strcasecmp(request->upgrade, "websocket") != 0) {
+        judge_refuse(trial->judgement, CAUSE_REQUEST_NOT_ALLOWED,
+                     "only WebSocket can be let through, by upgrade = yes");
+        trial->judgement->status = 426;
+        return false;
+    }
+    return (text_equal(request->method, "GET") && !http_has_body(request) && !request->close) ||
+           malformed(trial->judgement, "an upgrade must be a kept-alive GET with no body");
+}
+
+static const char *path_fault(const struct path *path)
+{
+    return path->climbs ? path->climbs : path->ambiguous;
+}
+
+static bool check_request(struct trial *trial)
+{
+    const struct rules *rules = trial->rules;
+    const char *method = trial->request->method;
+
+    if (rules->paths.count == 0)
+        return true;
+
+    /* A server that ignores such a body reads it as the next request. */
+    if ((text_equal(method, "GET") || text_equal(method, "HEAD")) && http_has_body(trial->request))
+        return malformed(trial->judgement, "a GET or HEAD has a body");
+    for (size_t i = 0; i < rules->paths.count; i++)
+        if ((text_equal(rules->methods.items[i], "*") ||
+             text_equal(rules->methods.items[i], method)) &&
+            path_matches(&trial->path, rules->paths.items[i]))
+            return true;
+    if (path_fault(&trial->path))
+        return malformed(trial->judgement, path_fault(&trial->path));
+    return judge_refuse(trial->judgement, CAUSE_REQUEST_NOT_ALLOWED,
+                        "no request rule lists this method and path");
+}
+
+static bool check_query(struct trial *trial)
+{
+    CLEANUP(parameter_free) struct parameter parameter = {0};
+    const char *query = trial->request->query;
+
+    if (!trial->rules->limit_query || !query)
+        return true;
+    while (query_next(&query, "&", &parameter))
+        if (!strv_has(&trial->rules->query, buf_text(&parameter.name)))
+            return judge_refuse(trial->judgement, CAUSE_QUERY_NOT_ALLOWED,
+                                "the query rule does not list one of these parameters");
+    return !strchr(trial->request->query, ';') ||
+           malformed(trial->judgement, "some servers split a query at \";\": write it as %3B");
+}
+
+static bool check_size(struct trial *trial)
+{
+    return judge_size(trial->rules, trial->request->length, trial->judgement);
+}
+
+static bool judge_model(const struct rules *rules, const char *name, struct judgement *judgement)
+{
+    snprintf(judgement->model, sizeof judgement->model, "%s", name);
+    VEC_EACH (glob, &rules->models)
+        if (*name && strlen(name) < MODEL_NAME_SIZE && fnmatch(*glob, name, 0) == 0)
+            return true;
+    return judge_refuse(judgement, CAUSE_MODEL_NOT_ALLOWED,
+                        *name ? "the model rule does not list this model" : "no model is named");
+}
+
+/*
+ * Google's URLs end in COLLECTION/NAME:ACTION, and that name beats the body's. In "models" it is
+ * the model; anywhere else, such as "tunedModels", the model is COLLECTION/NAME.
+ */
+static bool check_model_in_url(struct trial *trial)
+{
+    CLEANUP(parameter_free) struct parameter parameter = {0};
+    char *const *segments = trial->path.segments.items;
+
+    if (trial->rules->models.count == 0)
+        return true;
+    if (path_fault(&trial->path))
+        return malformed(trial->judgement, path_fault(&trial->path));
+    for (size_t i = 1; i < trial->path.segments.count; i++) {
+        const char *colon = strrchr(segments[i], ':');
+
+        if (!colon)
+            continue;
+
+        AUTO_FREE char *name =
+            xformat("%s/%.*s", segments[i - 1], (int)(colon - segments[i]), segments[i]);
+        const char *bare = text_after(name, "models/");
+        if (!judge_model(trial->rules, bare ? bare : name, trial->judgement))
+            return false;
+    }
+
+    /* Not every API heeds this parameter, so it cannot stand in for the body's field. */
+    for (const char *query = trial->request->query; query_next(&query, "&;", &parameter);) {
+        struct judgement aside = {0};
+
+        if (strcasecmp(buf_text(&parameter.name), "model") == 0 &&
+            !judge_model(trial->rules, buf_text(&parameter.value), &aside))
+            return judge_model(trial->rules, buf_text(&parameter.value), trial->judgement);
+    }
+    return true;
+}
+
+static bool check_credentials(struct trial *trial)
+{
+    const char *method = trial->request->method;
+
+    if (trial->rules->placeholders.count > 0 &&
+        (text_equal(method, "TRACE") || text_equal(method, "TRACK")))
+        return malformed(trial->judgement, "this method would echo the credential");
+    return credential_replace(trial->rules, trial->request) ||
+           judge_refuse(trial->judgement, CAUSE_FOREIGN_CREDENTIAL,
+                        "a credential header holds something other than this endpoint's "
+                        "placeholder");
+}
+
+static bool (*const checks[])(struct trial *trial) = {
+    check_host,  check_overrides, check_upgrade,     check_request,
+    check_query, check_size,      check_credentials, check_model_in_url,
+};
+
+bool judge_head(const struct site *site, struct http_head *request, struct judgement *judgement)
+{
+    struct trial trial = {site, site->rules, request, .judgement = judgement};
+    bool allowed = true;
+
+    path_read(&trial.path, request->path);
+    for (size_t i = 0; allowed && i < COUNT(checks); i++)
+        allowed = checks[i](&trial);
+    path_free(&trial.path);
+    return allowed;
+}
+
+bool judge_needs_body(const struct rules *rules, const struct http_head *request)
+{
+    return rules->models.count > 0 && http_has_body(request);
+}
+
+static bool too_large_to_read(struct judgement *judgement)
+{
+    return judge_refuse(judgement, CAUSE_BODY_TOO_LARGE,
+                        "a body is read for its model only up to 64 MiB");
+}
+
+bool judge_size(const struct rules *rules, uint64_t size, struct judgement *judgement)
+{
+    if (rules->limit_body && size > rules->max_body)
+        return judge_refuse(judgement, CAUSE_BODY_TOO_LARGE, "the body is larger than max-body");
+    return rules->models.count == 0 || size <= MODEL_MAX_BODY || too_large_to_read(judgement);
+}
+
+/* curl -d calls any body a form. One with no "&" has a single key, which starts with "{". */
+static bool will_be_read_as_json(const struct http_head *request, const struct buf *body)
+{
+    const char *value;
+
+    if (http_find(request, "content-type", &value) != 1)
+        return !value;
+
+    char *parameters = xstrdup(value);
+    AUTO_FREE char *type = strsep(&parameters, ";");
+    type[strcspn(type, " \t")] = '\0';
+    if (parameters) {
+        parameters += strspn(parameters, " \t");
+        if (strcasecmp(parameters, "charset=utf-8") != 0 &&
+            strcasecmp(parameters, "charset=\"utf-8\"") != 0)
+            return false;
+    }
+    if (strcasecmp(type, "application/x-www-form-urlencoded") == 0)
+        return !strpbrk(buf_text(body), "&;");
+    return strcasecmp(type, "application/json") == 0 || strcasecmp(type, "text/plain") == 0;
+}
+
+bool judge_body(const struct rules *rules, const struct http_head *request, const struct buf *body,
+                struct judgement *judgement)
+{
+    AUTO_BUF struct buf inflated = {0};
+    char name[MODEL_NAME_SIZE];
+    const char *coding;
+
+    if (body->size == 0)
+        return true;
+    if (http_find(request, "content-encoding", &coding) > 1)
+        return malformed(judgement, "Content-Encoding is given twice");
+    if (coding && strcasecmp(coding, "identity") != 0) {
+        int result = model_inflate(coding, body->data, body->size, MODEL_MAX_BODY, &inflated);
+
+        if (result < 0)
+            return result == -EFBIG ? too_large_to_read(judgement)
+                                    : malformed(judgement, "the body is not one whole gzip or zstd "
+                                                           "stream, as Content-Encoding names it");
+        body = &inflated;
+    }
+
+    const char *fault = model_find(buf_text(body), body->size, name);
+    if (fault || !will_be_read_as_json(request, body))
+        return malformed(judgement, fault ? fault : "Content-Type is not JSON in UTF-8");
+
+    /* Where the URL has named the model, the body need not, and calls it "models/NAME". */
+    bool in_url = *judgement->model != '\0';
+    const char *bare = in_url ? text_after(name, "models/") : NULL;
+    return (in_url && !*name) || judge_model(rules, bare ? bare : name, judgement);
+}

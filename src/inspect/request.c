@@ -1,0 +1,310 @@
+/* From the client to the server: a request is read, judged, put on the record, and only then sent.
+ */
+#include "inspect/session.h"
+
+#include "inspect/target.h"
+
+#include <string.h>
+
+/*
+ * The start of a chunked body is held back for a moment. A short one that is malformed or too
+ * large is then refused whole, and a long or slow one still streams.
+ */
+#define PREVIEW_SIZE ((size_t)64 << 10)
+#define PREVIEW_MS 200
+
+#define MAX_HELD ((size_t)256 << 20) /* by all sessions together */
+#define CONNECT_MS 60000
+
+static void ask_to_log(struct session *session)
+{
+    const struct exchange *exchange = &session->exchange;
+    AUTO_BUF struct buf names = {0};
+
+    query_names(exchange->request.query, &names);
+
+    const struct note note = {.is = {.type = NOTE_REQUEST,
+                                     .slot = session->slot,
+                                     .cause = exchange->judgement.cause,
+                                     .status = exchange->judgement.status,
+                                     .flags = session->client.tls ? NOTE_TLS : NOTE_PLAIN},
+                              .text = {[TEXT_METHOD] = exchange->request.method,
+                                       [TEXT_PATH] = exchange->request.path,
+                                       [TEXT_QUERY_NAMES] = names.data,
+                                       [TEXT_MODEL] = exchange->judgement.model}};
+    channel_send(&session->service->channel, &note, NULL);
+    session_enter(session, STATE_LOG);
+}
+
+static bool refuse_unframed(struct exchange *exchange, const char *fault)
+{
+    exchange->unframed = true;
+    return judge_refuse(&exchange->judgement, CAUSE_MALFORMED_REQUEST, fault);
+}
+
+static void begin_holding(struct session *session)
+{
+    static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
+
+    if (session->exchange.request.expects_continue)
+        stream_write(&session->client, go_on, strlen(go_on));
+    session->exchange.request.expects_continue = false;
+    session_enter(session, STATE_HOLD);
+}
+
+static void judge(struct session *session, const char *fault)
+{
+    struct exchange *exchange = &session->exchange;
+    struct http_head *request = &exchange->request;
+    bool allowed = !fault || refuse_unframed(exchange, fault);
+
+    body_begin(&exchange->body, request->framing, request->length, false);
+    if (!session->client.tls && !(session->site.schemes & NOTE_PLAIN))
+        allowed = judge_refuse(&exchange->judgement, CAUSE_PROTOCOL_NOT_ALLOWED,
+                               "TLS is required, unless the address is written as http://HOST");
+    if (allowed && judge_head(&session->site, request, &exchange->judgement) &&
+        (request->framing == FRAMING_CHUNKED || judge_needs_body(session->site.rules, request)))
+        begin_holding(session);
+    else
+        ask_to_log(session);
+}
+
+/* Between requests a server has nothing to say but goodbye. */
+static bool server_has_left(const struct session *session)
+{
+    return session->server.ended || stream_waiting(&session->server) > 0;
+}
+
+bool request_read_head(struct session *session)
+{
+    struct exchange *exchange = &session->exchange;
+    struct stream *client = &session->client;
+    bool complete;
+
+    if (stream_unsent(client) >= session_window(session))
+        return false;
+
+    bool changed = stream_fill(client, exchange->scanned + 2);
+    if (stream_waiting(client) >= 2 && memcmp(stream_data(client), "\r\n", 2) == 0) {
+        client->taken += 2; /* some clients end a body with one */
+        exchange->scanned = 0;
+        return true;
+    }
+
+    const char *fault =
+        http_scan(stream_data(client), stream_waiting(client), &exchange->scanned, &complete);
+    if (complete) {
+        fault = http_parse_request(&exchange->request, stream_data(client), exchange->scanned);
+        client->taken += exchange->scanned;
+        exchange->scanned = 0;
+    }
+    if (complete || fault)
+        judge(session, fault);
+    else if (client->ended || (stream_waiting(client) == 0 && server_has_left(session)))
+        session_close(session, true);
+    else
+        return changed;
+    return true;
+}
+
+enum piece { PIECE_WAIT, PIECE_READ, PIECE_REFUSED, PIECE_CUT_SHORT };
+
+/* Reads what there is of the body. Its payload is then at *data until the client is read again. */
+static enum piece read_piece(struct session *session, const char **data, size_t *size)
+{
+    struct exchange *exchange = &session->exchange;
+    struct stream *client = &session->client;
+
+    *data = NULL;
+    *size = 0;
+    if (exchange->body.state == BODY_DONE)
+        return PIECE_READ;
+    stream_fill(client, session_window(session));
+    if (stream_waiting(client) == 0)
+        return client->ended ? PIECE_CUT_SHORT : PIECE_WAIT;
+
+    ssize_t used = body_decode(&exchange->body, stream_data(client), stream_waiting(client), size);
+    if (used < 0) {
+        refuse_unframed(exchange, "a chunk is malformed, or has an extension or a trailer");
+        return PIECE_REFUSED;
+    }
+    *data = stream_data(client);
+    client->taken += used;
+    return judge_size(session->site.rules, exchange->body.total, &exchange->judgement)
+               ? PIECE_READ
+               : PIECE_REFUSED;
+}
+
+static bool keep(struct session *session, const char *data, size_t size, bool whole)
+{
+    if (whole && session->service->held + size > MAX_HELD) {
+        judge_refuse(&session->exchange.judgement, CAUSE_BODY_TOO_LARGE,
+                     "too many large bodies are being read at once; try again");
+        session->exchange.judgement.status = 503;
+        return false;
+    }
+    buf_add(&session->exchange.held, data, size);
+    session->service->held += size;
+    return true;
+}
+
+bool request_hold(struct session *session)
+{
+    struct exchange *exchange = &session->exchange;
+    bool whole = judge_needs_body(session->site.rules, &exchange->request);
+    const char *data;
+    size_t size;
+    enum piece piece = read_piece(session, &data, &size);
+
+    if (piece == PIECE_CUT_SHORT) {
+        refuse_unframed(exchange, "the body ends too soon");
+    } else if (piece != PIECE_REFUSED && keep(session, data, size, whole)) {
+        bool enough = !whole && (exchange->held.size >= PREVIEW_SIZE || session->timed_out);
+
+        if (exchange->body.state != BODY_DONE && !enough) {
+            if (!whole)
+                session_set_timer(session, PREVIEW_MS);
+            return piece == PIECE_READ;
+        }
+        if (whole)
+            judge_body(session->site.rules, &exchange->request, &exchange->held,
+                       &exchange->judgement);
+    }
+    ask_to_log(session);
+    return true;
+}
+
+static void send_refusal(struct session *session)
+{
+    struct exchange *exchange = &session->exchange;
+    const struct judgement *judgement = &exchange->judgement;
+    bool begun = exchange->reply == REPLY_BODY;
+
+    /* After "Expect", there is no telling whether the body will come. */
+    bool close = exchange->unframed || exchange->forwarded || exchange->request.close ||
+                 exchange->request.expects_continue || judgement->cause == CAUSE_MALFORMED_REQUEST;
+    AUTO_FREE char *text = xformat("Blocked by network policy: %s", cause_name(judgement->cause));
+
+    if (!begun)
+        response_make(session, judgement->status, text, judgement->reason, close);
+    session_drop_held(session);
+    if (close)
+        session_close(session, !begun);
+    else
+        session_enter(session, STATE_DISCARD);
+}
+
+bool request_discard(struct session *session)
+{
+    const char *data;
+    size_t size;
+    enum piece piece = read_piece(session, &data, &size);
+
+    if (piece == PIECE_CUT_SHORT || session->exchange.unframed)
+        session_close(session, true);
+    else if (session->exchange.body.state == BODY_DONE)
+        session_next_request(session);
+    return piece != PIECE_WAIT;
+}
+
+static void send_head(struct session *session)
+{
+    AUTO_BUF struct buf text = {0};
+
+    http_write(&session->exchange.request, &text);
+    stream_write(&session->server, text.data, text.size);
+    session->exchange.forwarded = true;
+    session->exchange.reply = REPLY_HEAD;
+    session_enter(session, STATE_BODY);
+}
+
+/* TLS with the server starts only now, so that a failure has a request to answer. */
+static void begin_connecting(struct session *session)
+{
+    SSL *tls = tls_connect(&session->service->tls, session->exchange.judgement.host);
+
+    if (!tls) {
+        session_fail(session, "cannot begin TLS with %s", session->site.host);
+        return;
+    }
+    SSL_set_default_read_buffer_len(tls, session_window(session));
+    stream_start_tls(&session->server, tls);
+    session_enter(session, STATE_CONNECT);
+    session_set_timer(session, CONNECT_MS);
+}
+
+void request_logged(struct session *session, bool recorded)
+{
+    if (session->exchange.judgement.cause != CAUSE_NONE)
+        send_refusal(session);
+    else if (!recorded)
+        session_fail(session, "the request was not sent, as the audit log cannot be written");
+    else if (server_has_left(session) && session->reused)
+        session_close(session, true); /* as without weir: the client tries again */
+    else if (server_has_left(session))
+        session_fail(session, "%s spoke or hung up before it had a request", session->site.host);
+    else if (session->client.tls && !session->server.tls)
+        begin_connecting(session);
+    else
+        send_head(session);
+}
+
+bool request_connect(struct session *session)
+{
+    int result = stream_handshake(&session->server);
+
+    if (result > 0) {
+        send_head(session);
+    } else if (result < 0 || session->timed_out) {
+        AUTO_FREE char *cause =
+            result < 0 ? tls_explain(session->server.tls) : xstrdup("it did not answer");
+
+        session_fail(session, "TLS with %s failed: %s", session->exchange.judgement.host, cause);
+    }
+    return session->state != STATE_CONNECT;
+}
+
+static void send_held(struct session *session)
+{
+    struct exchange *exchange = &session->exchange;
+    size_t size = exchange->held.size - exchange->held_sent;
+
+    if (size > session_window(session))
+        size = session_window(session);
+    body_send(&session->server, &exchange->body, exchange->held.data + exchange->held_sent, size,
+              false);
+    exchange->held_sent += size;
+    if (exchange->held_sent == exchange->held.size)
+        session_drop_held(session);
+}
+
+bool request_send_body(struct session *session)
+{
+    struct exchange *exchange = &session->exchange;
+    const char *data;
+    size_t size;
+
+    if (stream_unsent(&session->server) >= session_window(session))
+        return false;
+    if (exchange->held.size > 0) {
+        send_held(session);
+        return true;
+    }
+
+    enum piece piece = read_piece(session, &data, &size);
+    if (piece == PIECE_READ) {
+        bool last = exchange->body.state == BODY_DONE;
+
+        body_send(&session->server, &exchange->body, data, size, last);
+        if (last)
+            session_enter(session, STATE_SENT);
+    } else if (piece == PIECE_REFUSED) {
+        stream_close(&session->server, false);
+        ask_to_log(session);
+    } else if (piece == PIECE_CUT_SHORT) {
+        stream_finish(&session->server, false); /* the server may still have something to say */
+        exchange->reply_closes = true;
+        session_enter(session, STATE_SENT);
+    }
+    return piece != PIECE_WAIT;
+}

@@ -1,0 +1,112 @@
+/*
+ * One client's connection and the server's that goes with it. Requests are taken one at a time: a
+ * pipelined one waits in the buffer until the response before it has ended.
+ *
+ *   SNIFF -> [ACCEPT] -> HEAD -> [HOLD] -> LOG -> [CONNECT] -> BODY -> SENT -> HEAD or TUNNEL
+ *                                           `-> DISCARD (the body of a refused request) -> HEAD
+ *
+ * Any state can lead to CLOSING. Only CONNECT, BODY and TUNNEL write to the server, and only LOG,
+ * on the supervisor's word that an allowed request is on the record, leads to them.
+ */
+#pragma once
+
+#include "egress/inspector-wire.h"
+#include "inspect/body.h"
+#include "inspect/stream.h"
+#include "inspect/tls.h"
+
+/* What all sessions share. */
+struct service {
+    struct event_base *loop;
+    struct channel channel;
+    struct setup setup;
+    struct tls tls;
+    struct session *sessions[INSPECT_MAX_CONNECTIONS];
+    size_t session_count;
+    size_t held; /* bytes of all the bodies that wait to be judged or sent */
+};
+
+/* Takes over the descriptors of a NOTE_OPEN. False if the note has no place here. */
+bool service_handle(struct service *service, const struct note *note, struct message_fds *fds);
+void service_end_all(struct service *service);
+
+/* The rest is shared by session.c, request.c and response.c. */
+
+enum state {
+    STATE_SNIFF,
+    STATE_ACCEPT,
+    STATE_HEAD,
+    STATE_HOLD,
+    STATE_LOG,
+    STATE_CONNECT,
+    STATE_BODY,
+    STATE_SENT,
+    STATE_DISCARD,
+    STATE_TUNNEL,
+    STATE_CLOSING,
+};
+
+enum reply_state { REPLY_NONE, REPLY_HEAD, REPLY_BODY };
+
+/* One request and its response. All zeroes before each. */
+struct exchange {
+    struct http_head request;
+    struct judgement judgement;
+    struct body body;
+    struct buf held; /* the start of the body, or all of it */
+    size_t held_sent;
+    size_t scanned;
+    bool unframed;  /* where this request ends is not known */
+    bool forwarded; /* its head has gone to the server */
+
+    enum reply_state reply;
+    struct body reply_body;
+    bool reply_closes;
+};
+
+struct session {
+    struct service *service;
+    uint32_t slot;
+    struct site site;
+    struct greeting greeting;
+    struct stream client, server;
+    enum state state;
+    struct exchange exchange;
+    bool reused; /* the server has answered before */
+    bool abort;  /* the client is to see a reset */
+    char *failure;
+    struct event *timer, *resume;
+    bool timed_out; /* in this state */
+};
+
+void session_enter(struct session *session, enum state state);
+void session_set_timer(struct session *session, int milliseconds);
+
+/* How much may wait in a buffer. It is less when there are many connections. */
+size_t session_window(const struct session *session);
+
+void session_drop_held(struct session *session);
+void session_next_request(struct session *session);
+
+/* Drops the server, and ends the client's connection once it has what was written. */
+void session_close(struct session *session, bool cleanly);
+
+/* Notes the cause for the log, answers 502 unless a response has begun, and closes. */
+PRINTF(2, 3) void session_fail(struct session *session, const char *format, ...);
+
+/* Each step does what it can without waiting, and returns whether anything changed. */
+bool request_read_head(struct session *session);
+bool request_hold(struct session *session);
+bool request_connect(struct session *session);
+bool request_send_body(struct session *session);
+bool request_discard(struct session *session);
+void request_logged(struct session *session, bool recorded);
+bool response_step(struct session *session);
+
+/* weir's own answer. `reason` may be NULL. */
+void response_make(struct session *session, int status, const char *text, const char *reason,
+                   bool close);
+
+/* Sends a piece of a body in its framing. */
+void body_send(struct stream *to, const struct body *body, const char *data, size_t size,
+               bool last);

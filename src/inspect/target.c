@@ -1,0 +1,186 @@
+/*
+ * Paths are compared segment by segment, after decoding. Nothing is normalised: a path that some
+ * server would normalise is marked instead, and refused.
+ */
+#include "inspect/target.h"
+
+#include "base/text.h"
+#include "inspect/http.h"
+
+/* False if something could not be decoded, and was copied instead. */
+static bool decode(const char *text, size_t size, struct buf *out)
+{
+    bool clean = true;
+
+    buf_truncate(out, 0);
+    for (size_t i = 0; i < size; i++) {
+        char c = text[i];
+
+        if (c == '%') {
+            int high = size - i > 2 ? http_hex_digit(text[i + 1]) : -1;
+            int low = high >= 0 ? http_hex_digit(text[i + 2]) : -1;
+
+            if (low >= 0 && (high || low)) {
+                c = (char)(high << 4 | low);
+                i += 2;
+            } else {
+                clean = false;
+            }
+        }
+        buf_add(out, &c, 1);
+    }
+    return clean;
+}
+
+/* Servlet containers cut a segment at ";", and Windows drops spaces from its end. */
+static bool has_dot_segment(const char *text)
+{
+    for (;; text++) {
+        size_t dots = strspn(text, ".");
+
+        if (dots > 0 && dots <= 2 && strchr("/\\;?#", text[dots + strspn(text + dots, " ")]))
+            return true;
+        text += strcspn(text, "/\\");
+        if (!*text)
+            return false;
+    }
+}
+
+static bool is_plain_text(const struct buf *text)
+{
+    for (size_t at = 0, step; at < text->size; at += step) {
+        step = text_utf8_length(text->data + at, text->size - at);
+        if (step == 0 || (unsigned char)text->data[at] < ' ' || text->data[at] == 0x7f)
+            return false;
+    }
+    return true;
+}
+
+static void add_segment(struct path *path, const char *text, size_t size)
+{
+    AUTO_BUF struct buf once = {0};
+    AUTO_BUF struct buf twice = {0}; /* as behind a proxy that decodes too */
+
+    if (!decode(text, size, &once) || !is_plain_text(&once))
+        path->climbs = "the path holds a bad escape, a control character or invalid UTF-8";
+    decode(once.data, once.size, &twice);
+    if (has_dot_segment(buf_text(&twice)))
+        path->climbs = "the path holds a dot segment";
+    if (strpbrk(buf_text(&twice), "/\\"))
+        path->ambiguous = "the path holds a backslash or an encoded slash";
+    if ((size == 0 && text[0] == '/') || *buf_text(&once) == ';')
+        path->ambiguous = "the path holds an empty segment";
+    strv_take(&path->segments, buf_take(&once));
+}
+
+void path_read(struct path *path, const char *text)
+{
+    *path = (struct path){0};
+    while (*text == '/') {
+        size_t size = strcspn(++text, "/");
+
+        add_segment(path, text, size);
+        text += size;
+    }
+}
+
+void path_free(struct path *path)
+{
+    strv_free(&path->segments);
+}
+
+/* One piece of a pattern's segment, between stars. Returns where it ends in `text`, or NULL. */
+static const char *match_piece(const char *text, const struct buf *piece, bool first, bool last)
+{
+    const char *wanted = buf_text(piece);
+    const char *found = text;
+
+    if (last && !first)
+        found = text_ends(text, wanted) ? text + strlen(text) - piece->size : NULL;
+    else if (!first)
+        found = strstr(text, wanted);
+
+    /* A star never covers a character at which some server would end the segment. */
+    if (!found || strcspn(text, ";?#") < (size_t)(found - text))
+        return NULL;
+    return text_after(found, wanted);
+}
+
+static bool segment_matches(const char *text, const char *pattern)
+{
+    AUTO_BUF struct buf piece = {0};
+
+    if (!*text)
+        return !*pattern || *pattern == '/';
+    for (bool first = true, last = false; text && !last; first = false) {
+        size_t size = strcspn(pattern, "*/");
+
+        last = pattern[size] != '*';
+        decode(pattern, size, &piece);
+        text = match_piece(text, &piece, first, last);
+        pattern += size + 1;
+    }
+    return text && !*text;
+}
+
+static bool is_any_depth(const char *pattern)
+{
+    const char *rest = text_after(pattern, "/**");
+
+    return rest && (!*rest || *rest == '/');
+}
+
+/* On a mismatch the latest "**" takes one more segment, so the work is segments × pattern. */
+bool path_matches(const struct path *path, const char *pattern)
+{
+    const char *retry = NULL;
+    size_t retry_at = 0;
+
+    if (path->climbs || (path->ambiguous && !text_equal(pattern, "/**")))
+        return false;
+    for (size_t at = 0; at < path->segments.count || *pattern;) {
+        if (is_any_depth(pattern)) {
+            retry = pattern += 3;
+            retry_at = at;
+        } else if (at < path->segments.count && *pattern == '/' &&
+                   segment_matches(path->segments.items[at], pattern + 1)) {
+            pattern += 1 + strcspn(pattern + 1, "/");
+            at++;
+        } else if (retry && retry_at < path->segments.count) {
+            pattern = retry;
+            at = ++retry_at;
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+void parameter_free(struct parameter *parameter)
+{
+    buf_free(&parameter->name);
+    buf_free(&parameter->value);
+}
+
+bool query_next(const char **query, const char *separators, struct parameter *parameter)
+{
+    const char *text = *query ? *query + strspn(*query, separators) : "";
+    size_t size = strcspn(text, separators);
+    const char *equals = memchr(text, '=', size);
+    size_t name_size = equals ? (size_t)(equals - text) : size;
+
+    decode(text, name_size, &parameter->name);
+    decode(equals ? equals + 1 : "", equals ? size - name_size - 1 : 0, &parameter->value);
+    *query = text + size;
+    return size > 0;
+}
+
+void query_names(const char *query, struct buf *out)
+{
+    while (query && *(query += strspn(query, "&"))) {
+        if (out->size > 0)
+            buf_add_text(out, "&");
+        buf_add(out, query, strcspn(query, "=&"));
+        query += strcspn(query, "&");
+    }
+}

@@ -1,0 +1,31 @@
+/* The path and query of a request, read as a server would read them. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/strv.h"
+
+struct path {
+    struct strv segments; /* decoded: "/a/b/" is "a", "b" and "" */
+
+    /* Faults. Servers differ on where such a path leads, so no pattern can vouch for it. */
+    const char *climbs;    /* it may lead upwards */
+    const char *ambiguous; /* or only its segments are in doubt */
+};
+
+void path_free(struct path *path);
+void path_read(struct path *path, const char *text);
+
+/* In a pattern, "**" is any number of segments, and "*" is one segment or a part of one. */
+bool path_matches(const struct path *path, const char *pattern);
+
+struct parameter {
+    struct buf name, value; /* decoded; a NUL or a bad escape is left as written */
+};
+
+void parameter_free(struct parameter *parameter);
+
+/* Reads the next parameter and moves *query on. False at the end, or if *query is NULL. */
+bool query_next(const char **query, const char *separators, struct parameter *parameter);
+
+/* The names as they were written, joined by "&". */
+void query_names(const char *query, struct buf *out);

@@ -1,0 +1,35 @@
+/* TLS towards the client, under the run's CA, and towards the server, always verified. */
+#pragma once
+
+#include "inspect/authority.h"
+#include "inspect/judge.h"
+
+#include <openssl/ssl.h>
+
+struct root {
+    unsigned char *der; /* NULL once it is in the store */
+    long size;
+};
+
+/* All zeroes is one that can do no TLS. */
+struct tls {
+    struct authority authority;
+    SSL_CTX *accepting, *connecting;
+    VEC(struct root) roots;
+};
+
+/* After authority_create(). `roots` is PEM. */
+bool tls_prepare(struct tls *tls, const struct buf *roots);
+
+/* What a client's hello is checked against, and why it was refused. */
+struct greeting {
+    const struct site *site;
+    enum cause cause;
+};
+
+/* Each returns NULL on failure. `greeting` must outlive the result. */
+SSL *tls_accept(struct tls *tls, struct greeting *greeting);
+SSL *tls_connect(struct tls *tls, const char *host);
+
+/* Why a handshake has just failed. The caller frees it. */
+char *tls_explain(const SSL *connection);
