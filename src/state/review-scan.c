@@ -1,0 +1,161 @@
+/*
+ * Compares one part of the store with the host. Only what the sandbox touched is walked. In an
+ * overlay's upper folder a device 0:0 means "deleted", and an opaque folder replaces the host's
+ * where any other is merged with it. A thing moved aside never deletes anything.
+ */
+#include "state/review-changes.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "state/review-tree.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/xattr.h>
+
+struct scan {
+    struct review *review;
+    const struct review_part *part;
+    enum review_state state;
+    struct error *error;
+};
+
+static int scan_path(struct scan *scan, const char *path, bool on_host, bool opaque);
+
+static int failed(struct scan *scan, const char *path, int result)
+{
+    if (result == -ENAMETOOLONG)
+        return error_set(scan->error, ENAMETOOLONG,
+                         "a path is too long to review; remove it from " RUN_REVIEW_FOLDER
+                         "/%s in the run's folder: %.200s...",
+                         scan->part->name, path);
+    return error_set(scan->error, -result, "cannot compare %s: %s", path, strerror(-result));
+}
+
+static void add_change(struct scan *scan, const char *path, mode_t mode, const struct stat *host)
+{
+    struct review_change change = {.path = pool_keep(&scan->review->pool, xstrdup(path)),
+                                   .part = scan->part - scan->review->parts.items,
+                                   .mode = mode,
+                                   .old = review_stamp(host)};
+
+    change.stale = !scan->part->rule_path && !S_ISDIR(host->st_mode) &&
+                   change.old.changed >= scan->part->since;
+    VEC_PUSH(&scan->review->changes, change);
+}
+
+static int scan_deleted(struct scan *scan, const char *path)
+{
+    AUTO_STRV struct strv names = {0};
+    struct stat host;
+    int result = tree_stat(AT_FDCWD, path, &host);
+
+    if (result == 0 && S_ISDIR(host.st_mode))
+        result = tree_names(AT_FDCWD, path, SIZE_MAX, &names);
+    if (result < 0)
+        return failed(scan, path, result);
+    VEC_EACH (name, &names) {
+        AUTO_FREE char *child = path_join(path, *name);
+
+        if ((result = scan_deleted(scan, child)) < 0)
+            return result;
+    }
+    if (host.st_mode)
+        add_change(scan, path, 0, &host);
+    return 0;
+}
+
+static bool is_opaque(struct scan *scan, const char *source)
+{
+    AUTO_FD int fd = open_direct(scan->review->fd, source, O_RDONLY | O_DIRECTORY);
+    char value = 0;
+
+    return !scan->part->rule_path && fgetxattr(fd, "user.overlay.opaque", &value, 1) == 1 &&
+           value == 'y';
+}
+
+static int scan_contents(struct scan *scan, const char *path, const char *source, bool on_host,
+                         bool opaque)
+{
+    AUTO_STRV struct strv names = {0};
+    AUTO_STRV struct strv old = {0};
+    int result = tree_names(scan->review->fd, source, SIZE_MAX, &names);
+    size_t at = 0;
+
+    opaque = opaque || is_opaque(scan, source);
+    if (result == 0 && on_host && opaque)
+        result = tree_names(AT_FDCWD, path, SIZE_MAX, &old);
+    if (result < 0)
+        return result == -ENOENT && scan->state == REVIEW_LIVE ? 0 : failed(scan, path, result);
+    for (size_t i = 0; result == 0 && i < old.count; i++) {
+        AUTO_FREE char *child = path_join(path, old.items[i]);
+
+        while (at < names.count && strcmp(names.items[at], old.items[i]) < 0)
+            at++;
+        if (at == names.count || !text_equal(names.items[at], old.items[i]))
+            result = scan_deleted(scan, child);
+    }
+    for (size_t i = 0; result == 0 && i < names.count; i++) {
+        AUTO_FREE char *child = path_join(path, names.items[i]);
+
+        result = scan_path(scan, child, on_host, opaque);
+    }
+    return result;
+}
+
+/* A folder that its owner cannot write is listed even if unchanged: apply must open it up. */
+static int scan_folder(struct scan *scan, const char *path, const char *source, mode_t mode,
+                       const struct stat *host, bool opaque)
+{
+    const mode_t needed = S_IRUSR | S_IXUSR;
+    bool barred = (mode & needed) != needed && scan->state == REVIEW_ENDED;
+
+    if (scan->part->rule_path && host->st_mode)
+        mode = host->st_mode;
+    if (mode != host->st_mode || (mode & S_IRWXU) != S_IRWXU)
+        add_change(scan, path, mode, host);
+    if (barred)
+        (void)tree_chmod(scan->review->fd, source, mode | needed); /* the listing tells */
+
+    int result = scan_contents(scan, path, source, host->st_mode != 0, opaque);
+    if (barred)
+        (void)tree_chmod(scan->review->fd, source, mode);
+    return result;
+}
+
+static int scan_path(struct scan *scan, const char *path, bool on_host, bool opaque)
+{
+    AUTO_FREE char *source = review_source(scan->part, path);
+    struct stat new;
+    struct stat host = {0};
+    bool aside = scan->part->rule_path != NULL;
+    int result =
+        strlen(path) >= PATH_MAX ? -ENAMETOOLONG : tree_stat(scan->review->fd, source, &new);
+
+    if (result == 0 && on_host)
+        result = tree_stat(AT_FDCWD, path, &host);
+    if (result < 0)
+        return failed(scan, path, result);
+    if (!new.st_mode)
+        return 0;
+    if (S_ISCHR(new.st_mode) || S_ISSOCK(new.st_mode))
+        return aside || !host.st_mode ? 0 : scan_deleted(scan, path);
+    if (host.st_mode && S_ISDIR(host.st_mode) != S_ISDIR(new.st_mode)) {
+        if (!aside && (result = scan_deleted(scan, path)) < 0)
+            return result;
+        host = (struct stat){0};
+    }
+    if (S_ISDIR(new.st_mode))
+        return scan_folder(scan, path, source, new.st_mode, &host, opaque);
+    if (new.st_mode != host.st_mode || !tree_same(scan->review->fd, source, AT_FDCWD, path))
+        add_change(scan, path, new.st_mode, &host);
+    return 0;
+}
+
+int review_scan(struct review *review, size_t part, enum review_state state, struct error *error)
+{
+    struct scan scan = {review, &review->parts.items[part], state, error};
+
+    return scan_path(&scan, scan.part->path, true, false);
+}

@@ -1,0 +1,263 @@
+/* Every path is opened with openat2() and no symlinks, and then used through its descriptor. */
+#include "state/review-tree.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+
+#define COPY_MAX_DEPTH 200
+#define REMOVE_MAX_DEPTH 32
+
+static int open_place(int dir_fd, const char *path)
+{
+    return open_direct(dir_fd, path, O_PATH | O_NOFOLLOW);
+}
+
+int tree_stat(int dir_fd, const char *path, struct stat *status)
+{
+    AUTO_FD int fd = open_place(dir_fd, path);
+
+    *status = (struct stat){0};
+    if (fd < 0)
+        return fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP ? 0 : fd;
+    return fstat(fd, status) < 0 ? -errno : 0;
+}
+
+int tree_chmod(int dir_fd, const char *path, mode_t mode)
+{
+    AUTO_FD int fd = open_direct(dir_fd, path, O_PATH);
+
+    if (fd < 0)
+        return fd;
+    return chmod(fd_path(fd).text, mode & ALLPERMS) < 0 ? -errno : 0;
+}
+
+static void unbar(int dir_fd, const char *path)
+{
+    struct stat status;
+
+    if (tree_stat(dir_fd, path, &status) < 0 || !status.st_mode)
+        return;
+
+    mode_t needed = S_ISDIR(status.st_mode) ? S_IRWXU : S_IRUSR;
+    if ((status.st_mode & needed) != needed)
+        (void)tree_chmod(dir_fd, path, status.st_mode | needed); /* the next open tells */
+}
+
+int tree_open(int dir_fd, const char *path, int flags)
+{
+    struct stat status;
+    int fd = open_direct(dir_fd, path, flags);
+
+    if (fd != -EACCES)
+        return fd;
+    if (fstat(dir_fd, &status) == 0 && (status.st_mode & S_IXUSR) == 0)
+        (void)chmod(fd_path(dir_fd).text, (status.st_mode & ALLPERMS) | S_IRWXU);
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+        AUTO_FREE char *above = xstrndup(path, slash - path);
+
+        unbar(dir_fd, above);
+    }
+    unbar(dir_fd, path);
+    return open_direct(dir_fd, path, flags);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+int tree_names(int dir_fd, const char *path, size_t limit, struct strv *names)
+{
+    AUTO_DIR DIR *dir = open_listing(dir_fd, path);
+
+    if (!dir)
+        return -errno;
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = next_entry(dir);
+        if (!entry)
+            break;
+        if (limit-- == 0)
+            return -E2BIG;
+        strv_add(names, entry->d_name);
+    }
+    if (errno)
+        return -errno;
+    if (names->count > 0)
+        qsort((void *)names->items, names->count, sizeof *names->items, compare_names);
+    return 0;
+}
+
+char *tree_link(int dir_fd, const char *path)
+{
+    char target[PATH_MAX];
+    AUTO_FD int fd = open_place(dir_fd, path);
+    ssize_t size = fd < 0 ? -1 : readlinkat(fd, "", target, sizeof target);
+
+    return size < 0 ? NULL : xstrndup(target, size);
+}
+
+static bool same_bytes(int a, int b)
+{
+    char blocks[2][16384];
+
+    for (;;) {
+        ssize_t size = read(a, blocks[0], sizeof blocks[0]);
+
+        if (size < 0 || read(b, blocks[1], sizeof blocks[1]) != size ||
+            memcmp(blocks[0], blocks[1], size) != 0)
+            return false;
+        if (size == 0)
+            return true;
+    }
+}
+
+bool tree_same(int a_fd, const char *a_path, int b_fd, const char *b_path)
+{
+    struct stat a, b;
+
+    if (tree_stat(a_fd, a_path, &a) < 0 || tree_stat(b_fd, b_path, &b) < 0 ||
+        (a.st_mode & S_IFMT) != (b.st_mode & S_IFMT) || a.st_size != b.st_size)
+        return false;
+    if (S_ISLNK(a.st_mode)) {
+        AUTO_FREE char *a_target = tree_link(a_fd, a_path);
+        AUTO_FREE char *b_target = tree_link(b_fd, b_path);
+
+        return a_target && b_target && text_equal(a_target, b_target);
+    }
+    if (!S_ISREG(a.st_mode))
+        return S_ISFIFO(a.st_mode);
+
+    AUTO_FD int a_file = open_direct(a_fd, a_path, O_RDONLY | O_NONBLOCK);
+    AUTO_FD int b_file = open_direct(b_fd, b_path, O_RDONLY | O_NONBLOCK);
+    return a_file >= 0 && b_file >= 0 && same_bytes(a_file, b_file);
+}
+
+/* Holes stay holes, so that a copy takes no more of the disk than the file does. */
+static int copy_bytes(int from, int to, off_t size)
+{
+    for (off_t at = 0; (at = lseek(from, at, SEEK_DATA)) >= 0;) {
+        off_t end = lseek(from, at, SEEK_HOLE);
+
+        if (end < 0 || lseek(to, at, SEEK_SET) < 0)
+            return -errno;
+        while (at < end) {
+            ssize_t sent = sendfile(to, from, &at, end - at);
+
+            if (sent <= 0)
+                return sent < 0 ? -errno : -EIO;
+        }
+    }
+    return errno != ENXIO || ftruncate(to, size) < 0 ? -errno : 0;
+}
+
+int tree_copy_one(int from_fd, const char *path, int to_fd, const char *name, mode_t mode)
+{
+    struct stat status;
+
+    if (S_ISLNK(mode)) {
+        AUTO_FREE char *target = tree_link(from_fd, path);
+
+        return !target || symlinkat(target, to_fd, name) < 0 ? -errno : 0;
+    }
+    if (S_ISFIFO(mode))
+        return mkfifoat(to_fd, name, 0600) < 0 ? -errno : tree_chmod(to_fd, name, mode);
+
+    AUTO_FD int from = tree_open(from_fd, path, O_RDONLY | O_NONBLOCK);
+    if (from < 0 || fstat(from, &status) < 0)
+        return -errno;
+
+    AUTO_FD int to = openat(to_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int result = to < 0 ? -errno : copy_bytes(from, to, status.st_size);
+    if (result < 0)
+        return result;
+
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, status.st_mtim};
+    return fchmod(to, mode & ALLPERMS) < 0 || futimens(to, times) < 0 ? -errno : 0;
+}
+
+static int copy_tree(int from_fd, const char *from_name, int to_fd, const char *to_name, int depth)
+{
+    AUTO_STRV struct strv names = {0};
+    struct stat status;
+    int result = tree_stat(from_fd, from_name, &status);
+
+    if (result < 0 || !status.st_mode || S_ISSOCK(status.st_mode) || S_ISCHR(status.st_mode))
+        return result;
+    if (!S_ISDIR(status.st_mode))
+        return tree_copy_one(from_fd, from_name, to_fd, to_name, status.st_mode);
+    if (depth > COPY_MAX_DEPTH)
+        return -ENAMETOOLONG;
+    unbar(from_fd, from_name);
+
+    AUTO_FD int from = open_place(from_fd, from_name);
+    AUTO_FD int to =
+        from < 0 || mkdirat(to_fd, to_name, 0700) < 0 ? -1 : open_place(to_fd, to_name);
+    result = to < 0 ? -errno : tree_names(from, ".", SIZE_MAX, &names);
+    for (size_t i = 0; result == 0 && i < names.count; i++)
+        result = copy_tree(from, names.items[i], to, names.items[i], depth + 1);
+    return result < 0 ? result : tree_chmod(to_fd, to_name, status.st_mode);
+}
+
+int tree_copy(int from_fd, const char *from_name, int to_fd, const char *to_name)
+{
+    return copy_tree(from_fd, from_name, to_fd, to_name, 0);
+}
+
+struct removal {
+    int top;
+    unsigned long lifted;
+};
+
+/* A folder too deep to hold open moves to the top, where the next round finds it. */
+static int lift(struct removal *removal, int dir_fd, const char *name)
+{
+    for (;;) {
+        AUTO_FREE char *lifted = xformat("deep-%lu", removal->lifted++);
+
+        if (renameat(dir_fd, name, removal->top, lifted) == 0)
+            return 0;
+        if (errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR)
+            return -errno;
+    }
+}
+
+static int remove_tree(struct removal *removal, int dir_fd, const char *name, int depth)
+{
+    if (unlinkat(dir_fd, name, 0) == 0 || errno == ENOENT)
+        return 0;
+    if (errno != EISDIR)
+        return -errno;
+    unbar(dir_fd, name);
+    if (depth > REMOVE_MAX_DEPTH)
+        return lift(removal, dir_fd, name);
+
+    AUTO_FD int fd = open_resolved(dir_fd, name, O_PATH, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+    int result = fd < 0 ? fd : 0;
+    if (depth == 0)
+        removal->top = fd;
+    for (bool again = true; again && result == 0;) {
+        AUTO_STRV struct strv names = {0};
+        unsigned long lifted = removal->lifted;
+
+        result = tree_names(fd, ".", SIZE_MAX, &names);
+        for (size_t i = 0; result == 0 && i < names.count; i++)
+            result = remove_tree(removal, fd, names.items[i], depth + 1);
+        again = depth == 0 && removal->lifted != lifted;
+    }
+    return result == 0 && unlinkat(dir_fd, name, AT_REMOVEDIR) < 0 ? -errno : result;
+}
+
+int tree_remove(int dir_fd, const char *name)
+{
+    struct removal removal = {0};
+
+    return remove_tree(&removal, dir_fd, name, 0);
+}
