@@ -54,6 +54,9 @@ void policy_free(struct policy *policy)
     VEC_FREE(&policy->endpoints);
     VEC_FREE(&policy->paths);
     VEC_FREE(&policy->links);
+    VEC_FREE(&policy->git.checkouts);
+    VEC_FREE(&policy->git.links);
+    strv_free(&policy->git.folders);
     VEC_FREE(&policy->only_programs);
     VEC_FREE(&policy->env);
     VEC_FREE(&policy->no_proxy);

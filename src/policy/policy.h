@@ -80,6 +80,18 @@ struct path_link {
     bool pin; /* it leads to something pinned, so it cannot be replaced either */
 };
 
+/* The repositories that the run can write, as git_protect() found them. */
+struct git_checkout {
+    const char *path;
+    const char *folder; /* its git folder, or NULL if it has none yet */
+};
+
+struct git_places {
+    VEC(struct git_checkout) checkouts;
+    struct strv folders;
+    VEC(struct path_link) links; /* symlinks that are the host's own */
+};
+
 /* One path of a [data NAME] section. */
 struct data_label {
     const char *name;
@@ -196,6 +208,7 @@ struct policy {
     /* Sorted by path_compare(). One rule a path: the one that won. */
     VEC(struct path_rule) paths;
     VEC(struct path_link) links;
+    struct git_places git;
 
     /* What to exec for COMMAND, as found on PATH. NULL if it is not on the host. */
     const char *command_path;

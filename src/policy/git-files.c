@@ -1,0 +1,67 @@
+#include "policy/git-files.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+char *git_pointer(const struct buf *text, const char *prefix)
+{
+    const char *path = text_after(buf_text(text), prefix);
+    size_t size = path ? strlen(path) : 0;
+
+    if (strlen(buf_text(text)) != text->size)
+        return NULL;
+    while (size > 0 && (path[size - 1] == '\n' || path[size - 1] == '\r'))
+        size--;
+    return size > 0 ? xstrndup(path, size) : NULL;
+}
+
+char *git_resolve(const char *folder, const char *path)
+{
+    AUTO_FREE char *result = xstrdup(*path == '/' ? "/" : folder);
+    AUTO_FREE char *copy = xstrdup(path);
+    bool leading = *path != '/';
+
+    for (char *rest = copy, *name = NULL; (name = strsep(&rest, "/"));) {
+        bool up = text_equal(name, "..");
+
+        if (!*name || text_equal(name, "."))
+            continue;
+        if (up && !leading)
+            return NULL;
+        leading = up;
+
+        AUTO_FREE char *before = result;
+        result = up ? path_parent(before) : path_join(before, name);
+    }
+    return TAKE(result);
+}
+
+bool git_path_is_internal(const char *path)
+{
+    AUTO_FREE char *framed = xformat("/%s/", path);
+
+    return strcasestr(framed, "/.git/") != NULL;
+}
+
+bool git_hook_is_sample(const char *name)
+{
+    return text_ends(name, ".sample");
+}
+
+const char *const git_step_files[] = {"rebase-merge/git-rebase-todo", "rebase-merge/strategy",
+                                      "sequencer/opts", NULL};
+
+/* A merge strategy is a program, git-merge-NAME, which a slash turns into a path. */
+bool git_steps_run_program(const char *name, const struct buf *text)
+{
+    if (strlen(buf_text(text)) != text->size)
+        return true;
+    if (!text_equal(name, git_step_files[0]))
+        return strchr(buf_text(text), '/') != NULL;
+    for (const char *line = buf_text(text); *line; line = strchrnul(line, '\n')) {
+        line += strspn(line, " \t\r\n");
+        if (*line == 'x' || text_after(line, "exec"))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,258 @@
+/*
+ * Walks what git itself would walk from each writable grant: the checkout at or around it, its git
+ * folder, the submodules and worktrees of that, and the gitlinks in each index. It does not search
+ * the project for other repositories. What exists gets a rule; what is absent is left to the guard.
+ */
+#include "policy/git.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "policy/git-config.h"
+#include "policy/git-files.h"
+
+#include <sys/stat.h>
+
+#define MAX_INCLUDE_DEPTH 10 /* as in git */
+
+struct walk {
+    struct resolver *resolver;
+    struct policy *policy;
+    struct host *host;
+    struct table checkouts, folders, configs;
+    struct strv user_hooks; /* core.hooksPath, from the system's and the user's own files */
+    struct error *error;
+    int result;
+};
+
+static const struct origin origin = {LAYER_IMPLIED, "git would run what it says", 0};
+
+static void protect_checkout(struct walk *walk, const char *top);
+static void protect_folder(struct walk *walk, const char *folder);
+
+static bool is_writable(const struct walk *walk, const char *path)
+{
+    const struct path_rule *rule = policy_rule_at(walk->policy, path);
+
+    return rule && (rule->access == ACCESS_WRITE || rule->access == ACCESS_REVIEW);
+}
+
+static bool first_visit(struct table *visited, const char *path)
+{
+    return !table_put(visited, path, visited);
+}
+
+/* Looks a path up, and notes the symlinks on the way, which the guard must leave alone. */
+static struct found find(struct walk *walk, const char *folder, const char *path)
+{
+    struct found found = git_find(walk->host, folder, path);
+
+    for (size_t i = 0; i < found.link_count; i++)
+        if (is_writable(walk, found.links[i].path))
+            VEC_PUSH(&walk->policy->git.links, found.links[i]);
+    return found;
+}
+
+static struct found protect(struct walk *walk, const char *folder, const char *path, unsigned flags,
+                            bool if_absent)
+{
+    AUTO_FREE char *joined = *path == '/' ? xstrdup(path) : path_join(folder, path);
+    struct found found = find(walk, folder, path);
+    bool exposed = is_writable(walk, found.path);
+
+    for (size_t i = 0; i < found.link_count; i++)
+        exposed |= is_writable(walk, found.links[i].path);
+    if (!S_ISREG(found.mode))
+        flags &= ~RULE_GIT_CONFIG;
+    if (walk->result == 0 && exposed && (found.mode || found.link_count || if_absent))
+        walk->result =
+            resolver_add(walk->resolver, joined, ACCESS_PROTECT, origin, flags, walk->error);
+    return found;
+}
+
+/* A hook is often a symlink to a script in the project. */
+static void protect_hooks(struct walk *walk, const char *top, const char *path, bool if_absent)
+{
+    if (!*path || path_within(git_find(walk->host, top, path).path, top))
+        return;
+
+    struct found hooks = protect(walk, top, path, 0, if_absent);
+    AUTO_DIR DIR *dir = S_ISDIR(hooks.mode) ? open_listing(AT_FDCWD, hooks.path) : NULL;
+    for (const struct dirent *entry = NULL; dir && (entry = next_entry(dir));)
+        if ((entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) &&
+            !git_hook_is_sample(entry->d_name))
+            protect(walk, hooks.path, entry->d_name, 0, false);
+}
+
+static char *expand(const struct walk *walk, const char *value)
+{
+    const char *below_home = text_after(value, "~/");
+
+    return below_home ? path_join(walk->policy->home, below_home) : xstrdup(value);
+}
+
+/* Protects what a file includes, whatever the condition, and collects its core.hooksPath. */
+static void read_config(struct walk *walk, const char *folder, const char *name, unsigned depth,
+                        struct strv *hooks)
+{
+    AUTO_FREE char *path = *name == '/' ? xstrdup(name) : path_join(folder, name);
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_GIT_CONFIG struct git_config config = {0};
+    AUTO_BUF struct buf text = {0};
+    struct found found = host_find(walk->host, path);
+
+    if (!found.mode || depth > MAX_INCLUDE_DEPTH || !first_visit(&walk->configs, found.path) ||
+        git_read_host(NULL, found.path, GIT_CONFIG_MAX_SIZE, &text) < 0)
+        return;
+    git_config_parse(&config, text.data, text.size); /* git too stops at the first fault */
+    VEC_EACH (entry, &config.entries) {
+        const char *section = entry->header->section;
+        AUTO_FREE char *value = entry->value && *entry->value ? expand(walk, entry->value) : NULL;
+
+        if (value && text_equal(section, "core") && text_equal(entry->name, "hookspath")) {
+            strv_take(hooks, TAKE(value));
+        } else if (value && text_equal(entry->name, "path") &&
+                   (text_equal(section, "include") || text_equal(section, "includeif"))) {
+            protect(walk, parent, value, 0, true);
+            read_config(walk, parent, value, depth + 1, hooks);
+        }
+    }
+}
+
+static void read_user_configs(struct walk *walk)
+{
+    AUTO_FREE char *own = place_config();
+    AUTO_FREE char *base = path_parent(own ?: "/");
+    AUTO_FREE char *xdg = path_join(base, "git/config");
+    const char *paths[] = {"/etc/gitconfig", ".gitconfig", xdg, getenv("GIT_CONFIG_GLOBAL")};
+
+    for (size_t i = 0; i < COUNT(paths); i++) {
+        if (!paths[i] || !*paths[i])
+            continue;
+        protect(walk, walk->policy->home, paths[i], RULE_GIT_CONFIG, false);
+        read_config(walk, walk->policy->home, paths[i], 0, &walk->user_hooks);
+    }
+}
+
+/* Hooks run in `top`. `folder` is NULL where there is no repository yet. */
+static void protect_configured(struct walk *walk, const char *top, const char *folder,
+                               const char *common)
+{
+    AUTO_STRV struct strv hooks = {0};
+
+    table_free(&walk->configs);
+    if (folder) {
+        read_config(walk, common, "config", 0, &hooks);
+        read_config(walk, folder, "config.worktree", 0, &hooks);
+    }
+    VEC_EACH (path, &walk->user_hooks)
+        protect_hooks(walk, top, *path, true);
+    VEC_EACH (path, &hooks)
+        protect_hooks(walk, top, *path, true);
+}
+
+/* A submodule's name may hold slashes, so its git folder can be at any depth. */
+static void protect_below(struct walk *walk, const char *parent, const char *name, unsigned depth)
+{
+    struct found found = find(walk, parent, name);
+
+    if (!S_ISDIR(found.mode) || depth > GIT_MAX_DEPTH)
+        return;
+    if (depth > 0 && git_find(walk->host, found.path, "HEAD").mode) {
+        protect_folder(walk, found.path);
+        return;
+    }
+
+    AUTO_DIR DIR *dir =
+        first_visit(&walk->folders, found.path) ? open_listing(AT_FDCWD, found.path) : NULL;
+    for (const struct dirent *entry = NULL; dir && (entry = next_entry(dir));)
+        protect_below(walk, found.path, entry->d_name, depth + 1);
+}
+
+static void protect_folder(struct walk *walk, const char *folder)
+{
+    if (!is_writable(walk, folder) || !first_visit(&walk->folders, folder))
+        return;
+    strv_add(&walk->policy->git.folders, folder);
+    protect(walk, folder, "config", RULE_GIT_CONFIG, false);
+    protect(walk, folder, "config.worktree", RULE_GIT_CONFIG, false);
+    protect(walk, folder, "commondir", 0, false);
+    protect_hooks(walk, folder, "hooks", false);
+    find(walk, folder, "index");
+    protect_below(walk, folder, "modules", 0);
+    protect_below(walk, folder, "worktrees", 0);
+
+    const char *dot_git = git_follow(walk->host, folder, "gitdir", "");
+    if (dot_git)
+        protect_checkout(walk, pool_keep(&walk->policy->pool, path_parent(dot_git)));
+}
+
+static void protect_gitlinks(struct walk *walk, const char *top, const char *folder,
+                             const char *common)
+{
+    AUTO_GIT_INDEX struct git_index index = {0};
+
+    git_index_read(&index, folder, common, git_read_host, NULL);
+    VEC_EACH (gitlink, &index.gitlinks)
+        protect_checkout(walk, pool_keep(&walk->policy->pool, path_join(top, *gitlink)));
+}
+
+static void protect_checkout(struct walk *walk, const char *top)
+{
+    if (!first_visit(&walk->checkouts, top))
+        return;
+
+    struct found dot_git = find(walk, top, ".git");
+    const char *folder = S_ISDIR(dot_git.mode) ? dot_git.path : NULL;
+    if (S_ISREG(dot_git.mode)) {
+        protect(walk, top, ".git", 0, false);
+        folder = git_follow(walk->host, top, ".git", "gitdir: ");
+    }
+    VEC_PUSH(&walk->policy->git.checkouts, (struct git_checkout){top, folder});
+
+    const char *common = folder ? git_follow(walk->host, folder, "commondir", "") ?: folder : NULL;
+    if (git_find(walk->host, top, "").link_count > 0)
+        return; /* a gitlink whose path is now a symlink, which git does not follow */
+    protect_configured(walk, top, folder, common);
+    if (folder) {
+        protect_folder(walk, folder);
+        protect_folder(walk, common);
+        protect_gitlinks(walk, top, folder, common);
+    } else if (git_is_folder(walk->host, top)) {
+        protect_folder(walk, top);
+        protect_configured(walk, top, top, top);
+    }
+}
+
+static void protect_around(struct walk *walk, const char *place)
+{
+    protect_checkout(walk, place);
+    while (place[1] && !git_find(walk->host, place, ".git").mode)
+        place = pool_keep(&walk->policy->pool, path_parent(place));
+    if (place[1])
+        protect_checkout(walk, place);
+}
+
+int git_protect(struct resolver *resolver, struct error *error)
+{
+    struct policy *policy = resolver->policy;
+    struct walk walk = {resolver, policy, &resolver->host, .error = error};
+    bool any = false;
+
+    VEC_EACH (rule, &policy->paths) {
+        if (!S_ISDIR(rule->type) || !is_writable(&walk, rule->path))
+            continue;
+        if (!any)
+            read_user_configs(&walk);
+        any = true;
+        protect_around(&walk, rule->path);
+    }
+    if (any && is_writable(&walk, policy->directory))
+        protect_around(&walk, policy->directory);
+    table_free(&walk.checkouts);
+    table_free(&walk.folders);
+    table_free(&walk.configs);
+    strv_free(&walk.user_hooks);
+    return walk.result;
+}
