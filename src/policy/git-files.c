@@ -3,6 +3,23 @@
 #include "base/path.h"
 #include "base/text.h"
 
+#include <errno.h>
+#include <sys/stat.h>
+
+int git_read_fd(int fd, size_t limit, struct buf *text)
+{
+    struct stat status;
+
+    if (fd < 0)
+        return fd;
+    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+        return -EINVAL;
+    if ((size_t)status.st_size > limit)
+        return -EFBIG;
+    buf_reserve(text, status.st_size + 1);
+    return buf_read_fd(text, fd, limit);
+}
+
 char *git_pointer(const struct buf *text, const char *prefix)
 {
     const char *path = text_after(buf_text(text), prefix);
@@ -34,6 +51,13 @@ char *git_resolve(const char *folder, const char *path)
         result = up ? path_parent(before) : path_join(before, name);
     }
     return TAKE(result);
+}
+
+char *git_resolve_worktree(const char *folder, const char *path)
+{
+    AUTO_FREE char *result = strstr(folder, "/modules/") ? git_resolve(folder, path) : NULL;
+
+    return result && !git_path_is_internal(result) ? TAKE(result) : NULL;
 }
 
 bool git_path_is_internal(const char *path)

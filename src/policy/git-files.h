@@ -1,4 +1,4 @@
-/* The small files by which git finds its folders, and its index. Nothing here reads the disk. */
+/* The small files by which git finds its folders, and its index. */
 #pragma once
 
 #include "base/buf.h"
@@ -11,6 +11,9 @@
 /* What a linked worktree's `commondir` file holds. */
 #define GIT_COMMON_POINTER "../.."
 
+/* Reads a regular file; -EFBIG at once if it is over the limit. A negative `fd` is passed on. */
+int git_read_fd(int fd, size_t limit, struct buf *text);
+
 /* The path in a `.git` file (prefix "gitdir: "), or in `commondir` or `gitdir` (prefix ""). */
 char *git_pointer(const struct buf *text, const char *prefix);
 
@@ -19,6 +22,9 @@ char *git_pointer(const struct buf *text, const char *prefix);
  * than the result shows: ".." may only lead the path.
  */
 char *git_resolve(const char *folder, const char *path);
+
+/* The same for core.worktree, which only a submodule may set, and not to a git folder. */
+char *git_resolve_worktree(const char *folder, const char *path);
 
 /* Whether any component is ".git", in either case. */
 bool git_path_is_internal(const char *path);

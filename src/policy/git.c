@@ -17,14 +17,8 @@
 int git_read_host(UNUSED void *context, const char *path, size_t limit, struct buf *text)
 {
     AUTO_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    struct stat status;
 
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return -errno;
-    if (!S_ISREG(status.st_mode) || (size_t)status.st_size > limit)
-        return -EINVAL;
-    buf_reserve(text, status.st_size + 1);
-    return buf_read_fd(text, fd, limit);
+    return git_read_fd(fd < 0 ? -errno : fd, limit, text);
 }
 
 struct found git_find(struct host *host, const char *folder, const char *path)

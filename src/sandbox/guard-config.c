@@ -55,10 +55,9 @@ static bool is_safe_repository(const char *value, void *context)
 static bool is_safe_worktree(const char *value, void *context)
 {
     const struct place *place = context;
-    AUTO_FREE char *path = git_resolve(place->folder, value);
+    AUTO_FREE char *path = git_resolve_worktree(place->folder, value);
 
-    if (!path || !strstr(place->folder, "/modules/") || git_path_is_internal(path) ||
-        !guard_is_exposed(place->guard, path))
+    if (!path || !guard_is_exposed(place->guard, path))
         return false;
 
     AUTO_FD int fd = guard_open(place->guard, path, O_PATH);
@@ -171,7 +170,7 @@ static int overwrite(struct guard *guard, const char *path, const struct buf *ol
     AUTO_BUF struct buf padded = {0};
     AUTO_BUF struct buf now = {0};
     AUTO_FD int fd = guard_open(guard, path, O_RDWR | O_NONBLOCK);
-    int result = guard_read_fd(fd, GIT_CONFIG_MAX_SIZE, &now);
+    int result = git_read_fd(fd, GIT_CONFIG_MAX_SIZE, &now);
 
     if (result < 0 || !same_text(&now, old))
         return result < 0 ? result : -EEXIST;
@@ -208,7 +207,7 @@ static int read_copy(const struct guard_copy *copy, struct buf *text)
 {
     AUTO_FD int fd = open_direct(copy->fd, "config", O_RDONLY | O_NONBLOCK);
 
-    return guard_read_fd(fd, GIT_CONFIG_MAX_SIZE, text);
+    return git_read_fd(fd, GIT_CONFIG_MAX_SIZE, text);
 }
 
 static int save_copy(const struct guard_copy *copy, const struct buf *old, const struct buf *new)

@@ -7,6 +7,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/git-files.h"
 #include "state/review-tree.h"
 
 #include <errno.h>
@@ -63,23 +64,11 @@ struct stat guard_stat(const struct guard *guard, const char *path)
     return fd >= 0 && fstat(fd, &status) == 0 ? status : (struct stat){0};
 }
 
-int guard_read_fd(int fd, size_t limit, struct buf *text)
-{
-    struct stat status;
-
-    if (fd < 0)
-        return fd;
-    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || (size_t)status.st_size > limit)
-        return -EINVAL;
-    buf_reserve(text, status.st_size + 1);
-    return buf_read_fd(text, fd, limit);
-}
-
 int guard_read(void *context, const char *path, size_t limit, struct buf *text)
 {
     AUTO_FD int fd = guard_open(context, path, O_RDONLY | O_NONBLOCK);
 
-    return guard_read_fd(fd, limit, text);
+    return git_read_fd(fd, limit, text);
 }
 
 /* A round that the sandbox could draw out at will would leave it time to be undetected in. */

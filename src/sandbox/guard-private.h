@@ -82,7 +82,6 @@ struct stat guard_stat(const struct guard *guard, const char *path); /* mode 0 i
 
 /* Reads a regular file. `context` is the guard. */
 int guard_read(void *context, const char *path, size_t limit, struct buf *text);
-int guard_read_fd(int fd, size_t limit, struct buf *text);
 
 /* Adds a folder's names. False if the round has used up its steps, which ends the run. */
 bool guard_list(struct guard *guard, const char *folder, struct strv *names);

@@ -200,7 +200,7 @@ static int list_changes(struct review *review, const struct run *run, enum revie
 int review_open(struct review *review, const struct run *run, enum review_state state,
                 struct error *error)
 {
-    *review = REVIEW_NONE;
+    *review = (struct review){.fd = -1, .state = state};
 
     int result = open_direct(run->fd, RUN_REVIEW_FOLDER, O_RDONLY | O_DIRECTORY);
     if (result < 0)
@@ -214,6 +214,12 @@ int review_open(struct review *review, const struct run *run, enum review_state 
     if ((result = read_rules(review)) < 0 || (result = read_parts(review)) < 0)
         return unreadable(run, result, error);
     return list_changes(review, run, state, error);
+}
+
+void review_unlock(struct review *review)
+{
+    if (review->fd >= 0)
+        (void)flock(review->fd, LOCK_UN);
 }
 
 void review_close(struct review *review)

@@ -34,9 +34,15 @@ struct review_change {
     bool done;
 };
 
+enum review_state {
+    REVIEW_LIVE,  /* the list is of this moment, and nothing is written */
+    REVIEW_ENDED, /* the list is made once and saved; the store is locked while it is open */
+};
+
 struct review {
     struct pool pool;
-    int fd;            /* the store, or -1 if there is none */
+    int fd; /* the store, or -1 if there is none */
+    enum review_state state;
     const char *level; /* the run's; NULL if it was killed before it began */
     struct strv protected;
     VEC(struct review_part) parts;
@@ -45,13 +51,9 @@ struct review {
 
 #define REVIEW_NONE ((struct review){.fd = -1})
 
-enum review_state {
-    REVIEW_LIVE,  /* the list is of this moment, and nothing is written */
-    REVIEW_ENDED, /* the list is made once and saved; the store is locked while it is open */
-};
-
 int review_open(struct review *review, const struct run *run, enum review_state state,
                 struct error *error);
+void review_unlock(struct review *review);
 void review_close(struct review *review);
 #define AUTO_REVIEW CLEANUP(review_close)
 

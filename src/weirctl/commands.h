@@ -13,4 +13,7 @@ command_function command_doctor;
 command_function command_runs;
 command_function command_log;
 command_function command_allow;
+command_function command_diff;
+command_function command_apply;
+command_function command_discard;
 command_function command_clean;

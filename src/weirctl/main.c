@@ -21,6 +21,9 @@ static const struct command commands[] = {
     {"log", "[-f|--follow] [--denied] [--json] [RUN|FILE]", "print a run's events", command_log},
     {"allow", "[--run RUN] [--publish [HOSTPORT:]PORT] [[PROGRAM=]HOST[:PORT]]...",
      "add an endpoint or a published port to a live run", command_allow},
+    {"diff", "[--json] [RUN]", "show the changes kept for review", command_diff},
+    {"apply", "[--run RUN] [PATH]...", "carry those changes to the host", command_apply},
+    {"discard", "[RUN]", "drop those changes", command_discard},
     {"clean", "[--all] [--older-than DAYS]", "remove old runs", command_clean},
 };
 

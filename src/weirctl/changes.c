@@ -1,0 +1,174 @@
+/*
+ * Which changes are applied only by name: what was moved aside, what lies at a protected path, and
+ * what would make git run a program. Every change is known here, so that last holds for all
+ * repositories under a reviewed folder, however deep.
+ */
+#include "weirctl/changes.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/git-config.h"
+#include "policy/git-files.h"
+#include "state/review-tree.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <strings.h>
+
+struct place {
+    const char *layer, *folder;
+};
+
+int change_read(const struct review *review, const struct review_change *change, bool from_host,
+                size_t limit, struct buf *text)
+{
+    AUTO_FD int fd = from_host ? open_direct(AT_FDCWD, change->path, O_RDONLY | O_NONBLOCK)
+                               : review_open_source(review, change, O_RDONLY | O_NONBLOCK);
+
+    return git_read_fd(fd, limit, text);
+}
+
+const char *change_short_path(const char *path)
+{
+    static char directory[PATH_MAX];
+    const char *rest =
+        *directory || getcwd(directory, sizeof directory) ? path_below(directory, path) : NULL;
+
+    return !rest ? path : *rest ? rest : ".";
+}
+
+static bool host_has(const char *folder, const char *name)
+{
+    AUTO_FREE char *path = path_join(folder, name);
+    struct stat status;
+
+    return tree_stat(AT_FDCWD, path, &status) < 0 || status.st_mode;
+}
+
+static bool is_git_folder(const struct review *review, const struct review_part *part,
+                          const char *folder)
+{
+    AUTO_FREE char *head = path_join(folder, "HEAD");
+    struct stat status;
+
+    if (git_path_is_internal(folder))
+        return !strstr(head, "/.git/refs/") && !strstr(head, "/.git/logs/");
+    if (host_has(folder, "HEAD"))
+        return true;
+
+    AUTO_FREE char *source = path_within(part->path, folder) ? review_source(part, head) : NULL;
+    return source && (tree_stat(review->fd, source, &status) < 0 || status.st_mode);
+}
+
+static bool is_safe_repository(UNUSED const char *value, UNUSED void *context)
+{
+    return false;
+}
+
+static bool is_safe_worktree(const char *value, void *context)
+{
+    const struct place *place = context;
+    AUTO_FREE char *path = git_resolve_worktree(place->folder, value);
+
+    return path && path_within(place->layer, path);
+}
+
+static bool is_safe_config(const struct review *review, const struct review_change *change,
+                           const struct buf *text, struct place *place)
+{
+    const struct git_judge judge = {is_safe_repository, is_safe_worktree, place};
+    AUTO_GIT_CONFIG struct git_config old = {0};
+    AUTO_GIT_CONFIG struct git_config new = {0};
+    AUTO_BUF struct buf host = {0};
+    AUTO_BUF struct buf merged = {0};
+    int result = change_read(review, change, true, GIT_CONFIG_MAX_SIZE, &host);
+
+    return (result == 0 || result == -ENOENT) && git_config_parse(&old, host.data, host.size) &&
+           git_config_parse(&new, text->data, text->size) &&
+           git_config_merge(&merged, &old, &old, &new, &judge) == 0;
+}
+
+/* A `.git` file may lead to a submodule's or a worktree's folder, where all is judged. */
+static bool is_safe_dot_git(const struct buf *text, const struct place *place)
+{
+    AUTO_FREE char *target = git_pointer(text, "gitdir: ");
+    AUTO_FREE char *folder = target ? git_resolve(place->folder, target) : NULL;
+
+    return folder && path_within(place->layer, folder) &&
+           (strstr(folder, "/.git/modules/") || strstr(folder, "/.git/worktrees/")) &&
+           !strstr(folder, "/.git/refs/") && !strstr(folder, "/.git/logs/");
+}
+
+static bool is_safe_commondir(const struct buf *text, const struct place *place)
+{
+    AUTO_FREE char *common = git_pointer(text, "");
+    AUTO_FREE char *parent = path_parent(place->folder);
+
+    return common && text_equal(common, GIT_COMMON_POINTER) &&
+           text_equal(path_name(parent), "worktrees") && git_path_is_internal(parent);
+}
+
+static const char *step_file(const char *path)
+{
+    for (const char *const *name = git_step_files; *name; name++)
+        if (text_ends(path, *name))
+            return *name;
+    return NULL;
+}
+
+static bool is_safe_for_git(const struct review *review, const struct review_change *change)
+{
+    const struct review_part *part = &review->parts.items[change->part];
+    const char *name = path_name(change->path);
+    AUTO_FREE char *folder = path_parent(change->path);
+    AUTO_BUF struct buf text = {0};
+    struct place place = {part->path, folder};
+    bool is_dot_git = strcasecmp(name, ".git") == 0;
+    bool is_config = text_equal(name, "config") || text_equal(name, "config.worktree");
+    bool is_commondir = text_equal(name, "commondir");
+    bool is_internal = git_path_is_internal(change->path);
+    const char *step = is_internal ? step_file(change->path) : NULL;
+
+    if (S_ISLNK(change->mode) && is_internal)
+        return false;
+    /* A new HEAD can make a git folder of one that already holds the rest. */
+    if (text_equal(name, "HEAD") && !is_internal && !change->old.mode)
+        return !host_has(folder, "config") && !host_has(folder, "commondir") &&
+               !host_has(folder, "hooks");
+    if (text_equal(name, "hooks"))
+        return !S_ISLNK(change->mode) || !is_git_folder(review, part, folder);
+    if (!is_dot_git && !step &&
+        !((is_config || is_commondir) && is_git_folder(review, part, folder)))
+        return true;
+    if (change_read(review, change, false, GIT_CONFIG_MAX_SIZE, &text) < 0)
+        return false;
+    if (is_config)
+        return is_safe_config(review, change, &text, &place);
+    if (step)
+        return !git_steps_run_program(step, &text);
+    return is_dot_git ? is_safe_dot_git(&text, &place) : is_safe_commondir(&text, &place);
+}
+
+const char *change_protector(struct review *review, const struct review_change *change)
+{
+    const struct review_part *part = &review->parts.items[change->part];
+
+    if (part->rule_path)
+        return part->rule_path;
+    VEC_EACH (path, &review->protected) {
+        if (path_within(*path, change->path) && path_within(part->path, *path))
+            return *path;
+        if (S_ISLNK(change->mode) && path_within(change->path, *path))
+            return change->path;
+    }
+    if (!change->mode || S_ISDIR(change->mode))
+        return NULL;
+
+    AUTO_FREE char *folder = path_parent(change->path);
+    AUTO_FREE char *above = path_parent(folder);
+    if (text_equal(path_name(folder), "hooks") && !git_hook_is_sample(change->path) &&
+        is_git_folder(review, part, above))
+        return pool_keep(&review->pool, TAKE(folder));
+    return is_safe_for_git(review, change) ? NULL : change->path;
+}

@@ -1,0 +1,20 @@
+/* What diff and apply share. */
+#pragma once
+
+#include "state/review-apply.h"
+
+/*
+ * If a change is applied only by name, the path at or below which it must be named; or NULL. The
+ * result lasts as long as the review.
+ */
+const char *change_protector(struct review *review, const struct review_change *change);
+
+/* Reads the new contents, or with `from_host` what the host has now. */
+int change_read(const struct review *review, const struct review_change *change, bool from_host,
+                size_t limit, struct buf *text);
+
+/* The path from the working directory, if it lies below that. */
+const char *change_short_path(const char *path);
+
+/* Adds a unified diff's hunks, which are the texts' own bytes. */
+void change_hunks(struct buf *out, const struct buf *old, const struct buf *new);

@@ -1,0 +1,203 @@
+/*
+ * weirctl diff: one heading for each change, and under it the lines that differ from what the host
+ * has now. Only headings start with a letter, so no file's contents can pass for one.
+ */
+#include "base/fd.h"
+#include "base/text.h"
+#include "state/review-tree.h"
+#include "weirctl/changes.h"
+#include "weirctl/commands.h"
+#include "weirctl/ctl.h"
+#include "weirctl/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#define MAX_TEXT_SIZE (16 << 20)
+
+struct shown {
+    const struct review_change *change;
+    char *kept; /* where the new contents are */
+    char *target, *old_target;
+    const char *withheld; /* why no lines are shown, or NULL */
+    struct buf hunks;     /* escaped */
+    off_t size;
+    bool protected, conflict;
+};
+
+static void shown_free(struct shown *shown)
+{
+    free(shown->kept);
+    free(shown->target);
+    free(shown->old_target);
+    buf_free(&shown->hunks);
+}
+
+static const char *verb(const struct review_change *change)
+{
+    return !change->mode ? "deleted" : change->old.mode ? "modified" : "added";
+}
+
+static const char *type_name(mode_t mode)
+{
+    if (S_ISREG(mode) || S_ISDIR(mode))
+        return S_ISDIR(mode) ? "folder" : "file";
+    return S_ISLNK(mode) ? "symlink" : S_ISFIFO(mode) ? "fifo" : "special";
+}
+
+static void add_escaped(struct buf *out, const struct buf *text)
+{
+    for (const char *at = buf_text(text); *at;) {
+        size_t size = strcspn(at, "\t\n");
+
+        buf_commit(out, text_escape_into(buf_reserve(out, size * TEXT_ESCAPE_GROWTH), at, size));
+        at += size;
+        if (*at)
+            buf_add(out, at++, 1);
+    }
+}
+
+static const char *read_text(const struct review *review, const struct review_change *change,
+                             bool from_host, struct buf *text)
+{
+    int result = S_ISREG(from_host ? change->old.mode : change->mode)
+                     ? change_read(review, change, from_host, MAX_TEXT_SIZE, text)
+                     : 0;
+
+    if (result < 0 && !(from_host && result == -ENOENT))
+        return result == -EFBIG ? "large" : "unreadable";
+    return strlen(buf_text(text)) < text->size ? "binary" : NULL;
+}
+
+static void describe(struct shown *shown, struct review *review, const struct run *run)
+{
+    const struct review_change *change = shown->change;
+    AUTO_FREE char *source = review_source(&review->parts.items[change->part], change->path);
+    AUTO_FD int fd = change->mode ? review_open_source(review, change, O_PATH | O_NOFOLLOW) : -1;
+    AUTO_BUF struct buf old = {0};
+    AUTO_BUF struct buf new = {0};
+    AUTO_BUF struct buf hunks = {0};
+    struct stat status;
+
+    shown->protected = change_protector(review, change) != NULL;
+    shown->conflict = review_fit(review, change) == REVIEW_CONFLICT;
+    shown->kept = change->mode ? xformat("%s/" RUN_REVIEW_FOLDER "/%s", run->path, source) : NULL;
+    shown->size = fd >= 0 && fstat(fd, &status) == 0 ? status.st_size : 0;
+    shown->target = S_ISLNK(change->mode) ? tree_link(review->fd, source) : NULL;
+    shown->old_target = S_ISLNK(change->old.mode) ? tree_link(AT_FDCWD, change->path) : NULL;
+    shown->withheld = read_text(review, change, false, &new);
+
+    /* Text that replaces a binary file is shown whole. */
+    const char *old_withheld = read_text(review, change, true, &old);
+    if (old_withheld)
+        buf_truncate(&old, 0);
+    if (!change->mode)
+        shown->withheld = old_withheld;
+    if (!shown->withheld)
+        change_hunks(&hunks, &old, &new);
+    add_escaped(&shown->hunks, &hunks);
+}
+
+static void print_details(const struct shown *shown)
+{
+    const struct review_change *change = shown->change;
+    unsigned mode = change->mode & ALLPERMS;
+    unsigned old_mode = change->old.mode & ALLPERMS;
+    bool same_type = (change->mode & S_IFMT) == (change->old.mode & S_IFMT);
+
+    if (change->mode && change->old.mode && !same_type)
+        out_line(COLOUR_NONE, "  was a %s", type_name(change->old.mode));
+    if (same_type && mode != old_mode)
+        out_line(COLOUR_NONE, "  mode %04o -> %04o", old_mode, mode);
+    else if (change->mode && !same_type && !S_ISLNK(change->mode))
+        out_line(COLOUR_NONE, "  mode %04o", mode);
+    if (review_safe_mode(change->mode) != change->mode)
+        out_line(COLOUR_YELLOW, "  setuid and setgid bits are not applied");
+    if (shown->old_target)
+        out_line(COLOUR_RED, "  led to %s", shown->old_target);
+    if (shown->target)
+        out_line(COLOUR_GREEN, "  leads to %s", shown->target);
+    if (shown->withheld && change->mode)
+        out_line(COLOUR_NONE, "  %s, %lld bytes, kept in %s", shown->withheld,
+                 (long long)shown->size, shown->kept);
+    else if (shown->withheld)
+        out_line(COLOUR_NONE, "  %s, %llu bytes", shown->withheld,
+                 (unsigned long long)change->old.size);
+}
+
+static void print_change(const struct shown *shown)
+{
+    const struct review_change *change = shown->change;
+
+    out_line(COLOUR_BOLD, "%s %s %s", verb(change), type_name(change->mode ?: change->old.mode),
+             change_short_path(change->path));
+    if (shown->protected)
+        out_line(COLOUR_YELLOW, "  protected: applied only by name");
+    if (shown->conflict)
+        out_line(COLOUR_RED, "  conflict: the host has changed it since");
+    print_details(shown);
+    for (const char *line = buf_text(&shown->hunks); *line;) {
+        int size = (int)strcspn(line, "\n");
+        enum colour colour = *line == '+' ? COLOUR_GREEN : *line == '-' ? COLOUR_RED : COLOUR_NONE;
+
+        printf("%s%.*s%s\n", out_colour(*line == '@' ? COLOUR_DIM : colour), size, line,
+               out_colour(COLOUR_NONE));
+        line += size + (line[size] != '\0');
+    }
+}
+
+static json_t *side_json(mode_t mode, uint64_t size, const char *target)
+{
+    return !mode ? json_null()
+                 : json_pack("{s:s, s:o, s:I, s:o}", "type", type_name(mode), "mode",
+                             json_sprintf("%04o", mode & ALLPERMS), "size",
+                             (json_int_t)(S_ISREG(mode) ? size : 0), "target", out_string(target));
+}
+
+static json_t *change_json(const struct shown *shown)
+{
+    const struct review_change *change = shown->change;
+
+    return json_pack("{s:o, s:s, s:o, s:o, s:b, s:b, s:o, s:s?, s:s?}", "path",
+                     out_string(change->path), "change", verb(change), "old",
+                     side_json(change->old.mode, change->old.size, shown->old_target), "new",
+                     side_json(change->mode, shown->size, shown->target), "protected",
+                     shown->protected, "conflict", shown->conflict, "kept", out_string(shown->kept),
+                     "withheld", shown->withheld, "diff",
+                     shown->withheld ? NULL : buf_text(&shown->hunks));
+}
+
+int command_diff(char **args, struct error *error)
+{
+    bool as_json = false;
+    const struct ctl_option options[] = {{.name = "--json", .flag = &as_json}, {0}};
+    AUTO_STRV struct strv operands = {0};
+    AUTO_RUN struct run run = RUN_NONE;
+    AUTO_REVIEW struct review review = REVIEW_NONE;
+    int result = ctl_parse(args, options, &operands, 0, 1, error);
+
+    if (result < 0 ||
+        (result = ctl_find_run(&run, operands.count ? operands.items[0] : NULL, error)) < 0 ||
+        (result =
+             review_open(&review, &run, run_is_live(&run) ? REVIEW_LIVE : REVIEW_ENDED, error)) < 0)
+        return result;
+    review_unlock(&review); /* a pager may keep this waiting */
+
+    json_t *list = as_json ? json_array() : NULL;
+    VEC_EACH (change, &review.changes) {
+        CLEANUP(shown_free) struct shown shown = {.change = change};
+
+        if (!review_is_pending(change))
+            continue;
+        describe(&shown, &review, &run);
+        if (!as_json)
+            print_change(&shown);
+        else if (json_array_append_new(list, change_json(&shown)) < 0)
+            die("cannot write the change to %s as JSON", change->path);
+    }
+    if (as_json)
+        out_json(list);
+    else if (review_pending(&review) == 0)
+        say("run %s has no changes to review", run.id);
+    return 0;
+}
