@@ -35,11 +35,11 @@ static int append_durably(const char *path, const struct buf *line)
 int audit_record(const char *file, const char *type, const char *title, const char *path,
                  json_t *details, struct error *error)
 {
-    CLEANUP(event_free) struct event event = {0};
+    CLEANUP(event_release) struct event event = {0};
     char id[RUN_ID_SIZE];
 
     run_new_id(id);
-    event_init(&event, id);
+    event_prepare(&event, id);
     details = details ? details : json_object();
     json_object_set_new(details, "format", json_integer(AUDIT_FORMAT));
     put_user_actor(event_begin_finding(&event, type, title, path, details));

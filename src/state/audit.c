@@ -18,7 +18,7 @@ int audit_open(struct audit **audit, const struct run *run, int extra_fd, struct
     *audit = xalloc(sizeof **audit);
     (*audit)->files[0] = logfile_own(fd);
     (*audit)->files[1] = extra < 0 ? LOGFILE_NONE : logfile_shared(take_fd(&extra));
-    event_init(&(*audit)->event, run->id);
+    event_prepare(&(*audit)->event, run->id);
     return 0;
 }
 
@@ -28,7 +28,7 @@ void audit_close(struct audit *audit)
         return;
     for (size_t i = 0; i < COUNT(audit->files); i++)
         logfile_close(&audit->files[i]);
-    event_free(&audit->event);
+    event_release(&audit->event);
     flood_free(audit->flood);
     free(audit->program);
     free(audit);

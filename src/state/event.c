@@ -109,7 +109,7 @@ void put_own_process(struct buf *line)
     put_end(line, "}");
 }
 
-void event_init(struct event *event, const char *run_id)
+void event_prepare(struct event *event, const char *run_id)
 {
     struct buf *ending = &event->ending;
     struct utsname system;
@@ -126,7 +126,7 @@ void event_init(struct event *event, const char *run_id)
     put_key(ending, "sequence");
 }
 
-void event_free(struct event *event)
+void event_release(struct event *event)
 {
     buf_free(&event->line);
     buf_free(&event->ending);

@@ -14,8 +14,8 @@ struct event {
     uint64_t sequence;
 };
 
-void event_init(struct event *event, const char *run_id);
-void event_free(struct event *event);
+void event_prepare(struct event *event, const char *run_id);
+void event_release(struct event *event);
 
 #define SEVERITY_INFO 1
 #define SEVERITY_LOW 2
