@@ -4,7 +4,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(top_srcdir)/src -I$(top_buildd
 	-DSYSCONFDIR='"$(sysconfdir)"' -DPKGDATADIR='"$(pkgdatadir)"' \
 	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DBINDIR='"$(bindir)"' \
 	$(CAP_CFLAGS) $(MNL_CFLAGS) $(INIH_CFLAGS) $(EVENT_CFLAGS) $(JANSSON_CFLAGS) \
-	$(OPENSSL_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(CMOCKA_CFLAGS)
+	$(MD_CFLAGS) $(OPENSSL_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = $(WEIR_CFLAGS)
 AM_LDFLAGS = $(WEIR_LDFLAGS)
 

@@ -3,10 +3,12 @@
 #include "base/path.h"
 #include "base/text.h"
 
+#include <strings.h>
+
 int level_find(const struct strv *order, const char *name)
 {
     for (size_t i = 0; i < order->count; i++)
-        if (text_equal(order->items[i], name))
+        if (strcasecmp(order->items[i], name) == 0)
             return (int)i;
     return -1;
 }

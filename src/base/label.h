@@ -19,7 +19,7 @@ struct label {
 /* Sorted by path_compare(), with one label a path. */
 typedef VEC(struct label) label_list;
 
-/* The index of a level in the order, or -1. */
+/* The index of a level in the order, whatever its case; or -1. */
 int level_find(const struct strv *order, const char *name);
 
 /* The same for data: a level that is no longer in the order counts as the highest. */

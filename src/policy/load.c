@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"
+#include "policy/levels.h"
 #include "policy/programs.h"
 
 #include <errno.h>
@@ -302,30 +303,63 @@ static int add_data(struct loader *loader, const struct named_section *section, 
     return 0;
 }
 
-static int apply_levels(struct loader *loader, UNUSED const struct options *options,
+static int add_all_data(struct loader *loader, UNUSED const struct options *options,
                         struct error *error)
 {
     VEC_EACH (section, &loader->named)
         if ((*section)->is_data && add_data(loader, *section, error) < 0)
             return -error->code;
+    return 0;
+}
+
+static int apply_levels(struct loader *loader, const struct options *options, struct error *error)
+{
+    const struct levels_request request = {
+        .marks = options->marks,
+        .directory = options->directory ? loader_from_start(loader, options->directory)
+                                        : loader->policy->directory,
+        .audit_file = options->audit_file ? loader_from_start(loader, options->audit_file) : NULL,
+        .command = options->command ? options->command[0] : NULL,
+    };
+
     if (resolver_settle(&loader->resolver, error) < 0)
         return -error->code;
     loader->resolver.paths_are_final = true;
+    return levels_apply(&loader->resolver, &request, error);
+}
+
+typedef int load_step(struct loader *loader, const struct options *options, struct error *error);
+
+static int load(struct policy *policy, const struct options *options, load_step *const *steps,
+                struct error *error)
+{
+    CLEANUP(loader_free) struct loader loader;
+
+    *policy = (struct policy){.name_range = {IP_V4(198, 18, 0, 0), 96 + 15}};
+    loader_init(&loader, policy);
+    for (; *steps; steps++)
+        if ((*steps)(&loader, options, error) < 0)
+            return -error->code;
     return 0;
 }
 
 int policy_load(struct policy *policy, const struct options *options, struct error *error)
 {
-    static int (*const steps[])(struct loader *, const struct options *, struct error *) = {
-        find_places,   layers_read,  finish_settings, add_written_paths,
-        own_files_add, add_programs, add_command,     apply_levels,
+    static load_step *const steps[] = {
+        find_places,  layers_read, finish_settings, add_written_paths, own_files_add,
+        add_programs, add_command, add_all_data,    apply_levels,      NULL,
     };
-    CLEANUP(loader_free) struct loader loader;
 
-    *policy = (struct policy){.name_range = {IP_V4(198, 18, 0, 0), 96 + 15}};
-    loader_init(&loader, policy);
-    for (size_t i = 0; i < COUNT(steps); i++)
-        if (steps[i](&loader, options, error) < 0)
-            return -error->code;
-    return 0;
+    return load(policy, options, steps, error);
+}
+
+int policy_load_levels(struct policy *policy, const char *profiles, struct error *error)
+{
+    static load_step *const steps[] = {find_places, layers_read, finish_settings, add_all_data,
+                                       NULL};
+    char *args[] = {(char[]){"--profile"}, (char *)profiles, NULL};
+    CLEANUP(options_free) struct options options = {0};
+    int result = options_parse(&options, profiles ? args : args + 2, error);
+
+    return result < 0 ? result : load(policy, &options, steps, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/label.h"
 #include "policy/policy.h"
 
 /* One option that stands for a profile key, in the order given. */
@@ -17,7 +18,8 @@ struct options {
     const char *directory;
     const char *audit_file;
     bool offline, fail_on_deny, quiet, help, version;
-    char **command; /* the rest of argv; command[0] is NULL if there is none */
+    struct label_source marks; /* set by the program; without it, no mark counts */
+    char **command;            /* the rest of argv; command[0] is NULL if there is none */
 };
 
 struct option_spec {
@@ -38,6 +40,9 @@ void options_help(struct buf *out); /* one line for each option */
 /* Reads the layers and resolves them against the host. Changes nothing on the host. The
  * policy must be freed even if this fails. */
 int policy_load(struct policy *policy, const struct options *options, struct error *error);
+
+/* Only the order of levels and the [data] sections, from site.ini and `profiles` (or NULL). */
+int policy_load_levels(struct policy *policy, const char *profiles, struct error *error);
 
 /* The command's environment: what the policy passes from the host's, and what it sets. */
 void policy_environment(const struct policy *policy, struct strv *env);

@@ -64,6 +64,7 @@ void policy_free(struct policy *policy)
     VEC_FREE(&policy->ignore);
     VEC_FREE(&policy->publish);
     VEC_FREE(&policy->data);
+    strv_free(&policy->to_mark);
     pool_free(&policy->pool);
     *policy = (struct policy){0};
 }

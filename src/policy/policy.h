@@ -240,6 +240,7 @@ struct policy {
     struct strv levels; /* the order, lowest first */
     unsigned level;     /* the run's, as an index */
     VEC(struct data_label) data;
+    struct strv to_mark; /* what the run can write on the host, if it is above the lowest level */
 
     /* Where single values were set, for printing; `file` is NULL for a default. */
     struct {

@@ -25,6 +25,12 @@ static const struct command commands[] = {
     {"apply", "[--run RUN] [PATH]...", "carry those changes to the host", command_apply},
     {"discard", "[RUN]", "drop those changes", command_discard},
     {"clean", "[--all] [--older-than DAYS]", "remove old runs", command_clean},
+    {"classify", "PATH LEVEL", "raise a path's level", command_classify},
+    {"level", "[-p|--profile NAME|FILE] [--json] [PATH]", "print a path's level, or list the marks",
+     command_level},
+    {"declassify",
+     "PATH --to LEVEL --reason TEXT [--copy-to DEST] [--yes] [-p|--profile NAME|FILE]",
+     "lower a mark, or release a copy of one file", command_declassify},
 };
 
 static void print_help(void)

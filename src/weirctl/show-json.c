@@ -164,6 +164,7 @@ json_t *policy_json(const struct policy *policy)
         {"limits", limits_json(policy)},
         {"network", network_json(policy)},
         {"endpoints", ARRAY_OF(each, &policy->endpoints, endpoint_json(policy, *each))},
+        {"would_mark", strings(&policy->to_mark)},
         {"notices", strings(&policy->notices)},
         {"warnings", strings(&policy->warnings)},
     };

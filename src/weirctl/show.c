@@ -8,6 +8,7 @@
 #include "policy/print.h"
 #include "weirctl/commands.h"
 #include "weirctl/ctl.h"
+#include "weirctl/levels.h"
 #include "weirctl/output.h"
 
 #include <stdio.h>
@@ -57,6 +58,10 @@ static void print_text(const struct policy *policy)
                  policy->levels.items[policy->level]);
     VEC_EACH (endpoint, &policy->endpoints)
         print_pairs(policy, *endpoint);
+    if (policy->to_mark.count > 0)
+        out_line(COLOUR_BOLD, "; Would be marked %s:", policy->levels.items[policy->level]);
+    VEC_EACH (path, &policy->to_mark)
+        out_line(COLOUR_NONE, ";   %s", *path);
     VEC_EACH (notice, &policy->notices)
         out_line(COLOUR_YELLOW, "; note: %s", *notice);
     VEC_EACH (warning, &policy->warnings)
@@ -95,7 +100,7 @@ int command_show(char **args, struct error *error)
         return -error->code;
     if (options.help)
         return CTL_HELP;
-    if (policy_load(&policy, &options, error) < 0)
+    if (levels_load_policy(&policy, &options, error) < 0)
         return -error->code;
     if (options.command[0] && !policy.command_path)
         strv_take(&policy.warnings, xformat("%s is not on the host", options.command[0]));

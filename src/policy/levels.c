@@ -1,0 +1,368 @@
+/*
+ * Applies the run's level to the paths. The labels are the [data] sections and the marks.
+ *
+ *   1. Refuse what the run was asked to use and may not see, and drop the other rules there.
+ *   2. Above the lowest level, close the ways down: only what will be marked stays writable.
+ *   3. Hide the higher labels that a grant still shows, and pin every label in its place.
+ *
+ * The host is asked only about labels that a rule covers, so the others cost next to nothing.
+ */
+#include "policy/levels.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+struct levels {
+    struct policy *policy;
+    struct resolver *resolver;
+    struct host *host;
+    const struct levels_request *request;
+    const label_list *marks;
+    label_list data;
+    hidden_list hidden;
+    VEC(struct path_rule) added;
+    struct {
+        unsigned level;
+        const char *what, *path;
+    } needed; /* the highest thing that the run cannot do without */
+};
+
+static unsigned higher(unsigned a, unsigned b)
+{
+    return a > b ? a : b;
+}
+
+static unsigned level_at(const struct levels *levels, const char *path)
+{
+    const struct strv *order = &levels->policy->levels;
+
+    return higher(label_level_at(levels->marks, order, path),
+                  label_level_at(&levels->data, order, path));
+}
+
+/* A symlink's target is data too, so the way to a file counts as well as the file. */
+static unsigned level_by_way_of(const struct levels *levels, const char *written)
+{
+    struct found found = host_find(levels->host, written);
+    unsigned level = level_at(levels, found.path);
+
+    for (size_t i = 0; i < found.link_count; i++)
+        level = higher(level, level_at(levels, found.links[i].path));
+    return level;
+}
+
+static void need(struct levels *levels, const char *what, const char *path)
+{
+    unsigned level = path ? level_by_way_of(levels, path) : 0;
+
+    if (level > levels->needed.level) {
+        levels->needed.level = level;
+        levels->needed.what = what;
+        levels->needed.path = path;
+    }
+}
+
+/* What weir reads on the run's behalf reaches the run as surely as a grant does. */
+static void need_inputs(struct levels *levels)
+{
+    const struct policy *policy = levels->policy;
+
+    need(levels, "the working directory", levels->request->directory);
+    need(levels, "the command", policy->command_path);
+    need(levels, "the program", policy->command.path);
+    VEC_EACH (file, &policy->profile_files)
+        need(levels, "the profile", *file);
+    VEC_EACH (file, &policy->ca_files)
+        need(levels, "the CA file", *file);
+    VEC_EACH (endpoint, &policy->endpoints) {
+        VEC_EACH (program, &(*endpoint)->programs)
+            need(levels, "the program", program->path);
+        VEC_EACH (credential, &(*endpoint)->http.credentials)
+            need(levels, "the credential", credential->file);
+    }
+}
+
+static void note_hidden(struct levels *levels, const char *path)
+{
+    VEC_PUSH(&levels->hidden,
+             (struct hidden){path, levels->policy->levels.items[level_at(levels, path)]});
+}
+
+static bool keep_rule(struct levels *levels, const struct path_rule *rule)
+{
+    const struct policy *policy = levels->policy;
+    bool is_grant = rule->access != ACCESS_HIDE && rule->access != ACCESS_PROTECT;
+    const char *way = is_grant ? rule->written : NULL;
+
+    if ((way ? level_by_way_of(levels, way) : level_at(levels, rule->path)) <= policy->level)
+        return true;
+    if (is_grant && rule->origin.layer > LAYER_SHIPPED)
+        need(levels, "the grant", way ? way : rule->path);
+    else if (is_grant && level_at(levels, rule->path) > policy->level)
+        note_hidden(levels, rule->path);
+    return false;
+}
+
+static int drop_higher(struct levels *levels, struct error *error)
+{
+    struct policy *policy = levels->policy;
+    size_t kept = 0;
+
+    levels->needed.level = policy->level;
+    need_inputs(levels);
+    VEC_EACH (rule, &policy->paths)
+        if (keep_rule(levels, rule))
+            policy->paths.items[kept++] = *rule;
+    policy->paths.count = kept;
+
+    if (!levels->needed.what)
+        return 0;
+
+    const char *level = policy->levels.items[levels->needed.level];
+    return error_set(error, EACCES, "%s %s is %s, and this run is %s; use --level %s",
+                     levels->needed.what, levels->needed.path, level,
+                     policy->levels.items[policy->level], level);
+}
+
+static void drop_higher_links(struct levels *levels)
+{
+    struct policy *policy = levels->policy;
+    size_t kept = 0;
+
+    VEC_EACH (link, &policy->links)
+        if (level_at(levels, link->path) <= policy->level)
+            policy->links.items[kept++] = *link;
+    policy->links.count = kept;
+}
+
+static bool will_be_marked(const struct policy *policy, const char *path)
+{
+    VEC_EACH (marked, &policy->to_mark)
+        if (path_within(*marked, path))
+            return true;
+    return false;
+}
+
+static int close_rule(struct levels *levels, struct path_rule *rule, struct error *error)
+{
+    struct policy *policy = levels->policy;
+    const char *level = policy->levels.items[policy->level];
+
+    if (rule->access == ACCESS_SOCKET)
+        return origin_error(error, rule->origin,
+                            "the socket %s cannot be granted at level %s, as whatever listens "
+                            "there has no level; drop the grant, or use an endpoint",
+                            rule->path, level);
+    if ((rule->access != ACCESS_WRITE && rule->access != ACCESS_DEVICE) ||
+        will_be_marked(policy, rule->path))
+        return 0;
+
+    bool at_level = level_at(levels, rule->path) == policy->level;
+    if (rule->access == ACCESS_DEVICE && !at_level)
+        return origin_error(error, rule->origin,
+                            "the device %s could carry %s data out; if it is fit for that, give it "
+                            "that level in a [data] section",
+                            rule->path, level);
+    if (at_level || origin_is_user(rule->origin))
+        strv_add(&policy->to_mark, rule->path);
+    else
+        rule->access = ACCESS_READ;
+    return 0;
+}
+
+static int close_ways_down(struct levels *levels, struct error *error)
+{
+    struct policy *policy = levels->policy;
+
+    if (policy->publish.count > 0)
+        return origin_error(error, policy->publish.items[0].origin,
+                            "a port cannot be published at level %s, as whoever connects to it "
+                            "has no level; drop it",
+                            policy->levels.items[policy->level]);
+    VEC_EACH (rule, &policy->paths) {
+        int result = close_rule(levels, rule, error);
+
+        if (result < 0)
+            return result;
+    }
+
+    /* Settling drops the `protect` rules that now lie in read-only places. */
+    return resolver_settle(levels->resolver, error);
+}
+
+/* The log holds host names and paths that the run chose. */
+static void mark_log(struct levels *levels, const char *audit_file)
+{
+    struct found log = host_find(levels->host, audit_file);
+    bool is_file = log.mode ? S_ISREG(log.mode) : !path_within("/proc", log.path);
+
+    if (is_file && !will_be_marked(levels->policy, log.path))
+        strv_add(&levels->policy->to_mark, log.path);
+}
+
+/* A folder that the user has locked can be unlocked from inside, so it is no cover. */
+static int check_unreachable(const char *path, int failure, struct error *error)
+{
+    AUTO_FREE char *folder = path_parent(path);
+    struct stat status;
+
+    while (lstat(folder, &status) < 0) {
+        AUTO_FREE char *below = folder;
+
+        if (text_equal(below, "/"))
+            die("cannot look at the root folder");
+        folder = path_parent(below);
+    }
+    if (failure == EACCES && status.st_uid != getuid())
+        return 0;
+    return error_set(error, failure, "cannot look at %s, which has a level: %s; check %s", path,
+                     strerror(failure), folder);
+}
+
+static int cover_label(struct levels *levels, const struct label *label, struct path_rule *cover,
+                       struct error *error)
+{
+    struct policy *policy = levels->policy;
+    AUTO_FREE char *parent = path_parent(label->path);
+    bool hide = level_at(levels, label->path) > policy->level;
+
+    if (cover->access != ACCESS_WRITE || text_equal(cover->path, label->path))
+        cover->pin = true;
+    if (!access_shows_host(cover->access) || text_equal(cover->path, label->path) ||
+        level_at(levels, parent) > policy->level || (!hide && cover->access != ACCESS_WRITE))
+        return 0;
+
+    struct found found = host_find(levels->host, label->path);
+    if (found.link_count > 0 || (!found.mode && !hide))
+        return 0; /* what had the level is no longer there */
+    if (!found.mode && found.failure != ENOENT && found.failure != ENOTDIR)
+        return check_unreachable(label->path, found.failure, error);
+
+    char *why = xformat("the level of this path, %s", label->level);
+    VEC_PUSH(&levels->added, (struct path_rule){
+                                 .path = found.path,
+                                 .access = hide ? ACCESS_HIDE : ACCESS_WRITE,
+                                 .origin = {LAYER_IMPLIED, pool_keep(&policy->pool, why), 0},
+                                 .type = found.mode & S_IFMT,
+                                 .id = found.id,
+                                 .optional = true,
+                                 .pin = true,
+                             });
+    if (hide && found.mode)
+        note_hidden(levels, found.path);
+    return 0;
+}
+
+static int cover_labels(struct levels *levels, const label_list *labels, struct error *error)
+{
+    const struct policy *policy = levels->policy;
+
+    VEC_EACH (rule, &policy->paths) {
+        for (size_t i = label_position(labels, rule->path);
+             i < labels->count && path_within(rule->path, labels->items[i].path); i++) {
+            const struct label *label = &labels->items[i];
+            bool seen_already = labels != &levels->data && label_find(&levels->data, label->path);
+
+            if (seen_already || level_rank(&policy->levels, label->level) == 0 ||
+                policy_rule_at(policy, label->path) != rule)
+                continue;
+
+            int result = cover_label(levels, label, rule, error);
+            if (result < 0)
+                return result;
+        }
+    }
+    return 0;
+}
+
+/* A [data] path is resolved anew for each run, so the symlinks on its way must stay too. */
+static void pin_link(struct policy *policy, const struct path_link *link)
+{
+    const struct path_rule *cover = policy_rule_at(policy, link->path);
+
+    if (!cover)
+        return;
+    if (cover->access != ACCESS_WRITE) {
+        policy->paths.items[cover - policy->paths.items].pin = true;
+        return;
+    }
+
+    size_t at = 0;
+    while (at < policy->links.count && path_compare(policy->links.items[at].path, link->path) < 0)
+        at++;
+    if (at == policy->links.count || !text_equal(policy->links.items[at].path, link->path)) {
+        VEC_PUSH(&policy->links, *link);
+        memmove(policy->links.items + at + 1, policy->links.items + at,
+                (policy->links.count - 1 - at) * sizeof *link);
+    }
+    policy->links.items[at] = (struct path_link){link->path, link->target, true};
+}
+
+static int compare_rules(const void *a, const void *b)
+{
+    return path_compare(((const struct path_rule *)a)->path, ((const struct path_rule *)b)->path);
+}
+
+static int cover_all(struct levels *levels, struct error *error)
+{
+    struct policy *policy = levels->policy;
+
+    if (cover_labels(levels, &levels->data, error) < 0 ||
+        cover_labels(levels, levels->marks, error) < 0)
+        return -error->code;
+    VEC_EACH (rule, &levels->added)
+        VEC_PUSH(&policy->paths, *rule);
+    if (levels->added.count > 0)
+        qsort(policy->paths.items, policy->paths.count, sizeof(struct path_rule), compare_rules);
+    VEC_EACH (data, &policy->data) {
+        struct found found = host_find(levels->host, data->written);
+
+        for (size_t i = 0; data->level > 0 && i < found.link_count; i++)
+            pin_link(policy, &found.links[i]);
+    }
+    return 0;
+}
+
+static int apply(struct levels *levels, struct error *error)
+{
+    struct policy *policy = levels->policy;
+    const struct levels_request *request = levels->request;
+
+    VEC_EACH (data, &policy->data)
+        if (data->level > label_level_at(&levels->data, &policy->levels, data->path))
+            label_put(&levels->data, &(struct label){.path = data->path,
+                                                     .level = policy->levels.items[data->level]});
+    if (policy->level == 0 && levels->data.count + levels->marks->count == 0)
+        return 0;
+    if (drop_higher(levels, error) < 0 || (policy->level > 0 && close_ways_down(levels, error) < 0))
+        return -error->code;
+    if (policy->level > 0 && request->audit_file)
+        mark_log(levels, request->audit_file);
+    drop_higher_links(levels);
+    if (cover_all(levels, error) < 0)
+        return -error->code;
+    levels_announce(policy, &levels->hidden, request->command);
+    return 0;
+}
+
+int levels_apply(struct resolver *resolver, const struct levels_request *request,
+                 struct error *error)
+{
+    static const label_list none;
+    const struct label_source *source = &request->marks;
+    struct levels levels = {resolver->policy, resolver, &resolver->host, request, .marks = &none};
+    int result = 0;
+
+    if (source->read)
+        result = source->read(source->context, levels.policy->level > 0, &levels.marks, error);
+    if (result == 0)
+        result = apply(&levels, error);
+    VEC_FREE(&levels.data);
+    VEC_FREE(&levels.hidden);
+    VEC_FREE(&levels.added);
+    return result;
+}

@@ -1,0 +1,47 @@
+#include "weir/levels.h"
+
+#include <string.h>
+
+static int read_marks(void *context, bool will_mark, const label_list **labels, struct error *error)
+{
+    struct run_levels *levels = context;
+
+    *labels = &levels->marks.labels;
+    return marks_open(&levels->marks, levels->state, will_mark, error);
+}
+
+void levels_prepare(struct run_levels *levels, const char *state, struct options *options)
+{
+    *levels = (struct run_levels){.state = state, .marks = MARKS_INIT};
+    options->marks = (struct label_source){read_marks, levels};
+}
+
+int levels_mark(struct run_levels *levels, const struct policy *policy, const struct run *run,
+                struct error *error)
+{
+    if (policy->to_mark.count == 0)
+        return 0;
+    levels->claim = (struct claim){
+        .order = &policy->levels,
+        .level = policy->level,
+        .source = pool_keep(&levels->marks.pool, xformat("run %s", run->id)),
+    };
+    return marks_claim(&levels->marks, &levels->claim, &policy->to_mark, error);
+}
+
+int levels_started(struct run_levels *levels, struct audit *audit, struct error *error)
+{
+    int result = marks_record(audit, &levels->claim);
+
+    levels_free(levels);
+    return result < 0 ? error_set(error, -result, "cannot record a mark: %s", strerror(-result))
+                      : 0;
+}
+
+void levels_free(struct run_levels *levels)
+{
+    if (!levels->state)
+        return;
+    VEC_FREE(&levels->claim.raised);
+    marks_close(&levels->marks);
+}

@@ -1,0 +1,26 @@
+/*
+ * A run's dealings with the marks. In order: levels_prepare(), policy_load(), levels_mark(), the
+ * start event, levels_started(). Only then may COMMAND run. state/marks.h says why.
+ */
+#pragma once
+
+#include "policy/load.h"
+#include "state/marks-claim.h"
+
+struct run_levels {
+    const char *state;
+    struct marks marks;
+    struct claim claim;
+};
+
+/* Makes policy_load() lock and read the marks. `state` is the state folder, which must exist. */
+void levels_prepare(struct run_levels *levels, const char *state, struct options *options);
+
+/* Marks every place on the host that the run can write. */
+int levels_mark(struct run_levels *levels, const struct policy *policy, const struct run *run,
+                struct error *error);
+
+/* Records the new marks, and lets other runs start. */
+int levels_started(struct run_levels *levels, struct audit *audit, struct error *error);
+
+void levels_free(struct run_levels *levels);
