@@ -4,12 +4,40 @@
  */
 #pragma once
 
+#include "base/buf.h"
 #include "policy/policy.h"
+#include "state/run.h"
 
 /* A read-only folder inside, for the files that weir provides. */
 #define VIEW_OWN_FOLDER "/run/weir"
 
+/* In the run's folder: what `redirect` writes, on kernels whose tmpfs cannot hold it. */
+#define VIEW_SCRATCH_FOLDER "scratch"
+
 struct view;
+
+struct view_file {
+    const char *name; /* in VIEW_OWN_FOLDER */
+    const struct buf *contents;
+};
+
+struct view_plan {
+    const struct policy *policy;
+    const struct run *run;
+    const char *state;          /* weir's state folder, for `persist` and `state` */
+    const char *jobserver_fifo; /* or NULL */
+    const struct view_file *files;
+    size_t file_count;
+};
+
+/* Builds the view and makes it the root of this mount namespace, which must be a new one. */
+int view_enter(struct view **view, const struct view_plan *plan, struct error *error);
+
+/* Covers again the host's files that weir replaces, such as /etc/resolv.conf. */
+int view_refresh(struct view *view, struct error *error);
+
+/* Counts the files that were written to the tmpfs, less caches, and names the first. */
+size_t view_lost_work(const struct view *view, struct buf *first);
 
 /*
  * Mounts over the path of a `hide` or `protect` rule, if something is there and nothing is mounted

@@ -1,0 +1,132 @@
+/*
+ * Makes a program's connect() for it. The supervisor must not block, so a blocking socket is
+ * switched over for the length of the call, and the program's notice is held until there is a result.
+ */
+#include "egress/egress-private.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/time.h>
+
+/* The kernel's own code for "run the handler, then restart or fail with EINTR as it asks". */
+enum { ERESTARTSYS = 512 };
+
+static const struct timeval look_again = {.tv_usec = 50000};
+static const struct timeval watchdog_period = {.tv_usec = 250000};
+
+static void on_alarm(UNUSED int number)
+{
+}
+
+static void rest_watchdog(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED void *argument)
+{
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+}
+
+/* The program shares the socket's mode, and can switch it back. A timer then ends the call. */
+static void arm_watchdog(struct egress *egress)
+{
+    if (!egress->watchdog) {
+        sigset_t alarm;
+
+        sigemptyset(&alarm);
+        sigaddset(&alarm, SIGALRM);
+        egress->watchdog = evtimer_new(egress->loop, rest_watchdog, NULL);
+        if (!egress->watchdog ||
+            sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL) < 0 ||
+            sigprocmask(SIG_UNBLOCK, &alarm, NULL) < 0)
+            die("cannot set a timer: %s", strerror(errno));
+    }
+    if (evtimer_pending(egress->watchdog, NULL))
+        return;
+    setitimer(ITIMER_REAL, &(struct itimerval){watchdog_period, watchdog_period}, NULL);
+    evtimer_add(egress->watchdog, &look_again);
+}
+
+int attempt_connect(struct egress *egress, struct attempt *attempt)
+{
+    int flags = fcntl(attempt->socket, F_GETFL);
+
+    arm_watchdog(egress);
+    attempt->blocking = flags >= 0 && !(flags & O_NONBLOCK);
+    if (flags < 0 || (attempt->blocking && fcntl(attempt->socket, F_SETFL, flags | O_NONBLOCK) < 0))
+        return -errno;
+
+    int result =
+        connect(attempt->socket, &attempt->address.inet.any, attempt->address_size) < 0 ? -errno : 0;
+    if (attempt->blocking)
+        fcntl(attempt->socket, F_SETFL, flags);
+    return result == -EINTR ? -EINPROGRESS : result;
+}
+
+struct waiter {
+    struct egress *egress;
+    struct attempt attempt;
+    struct event *event;
+    int64_t deadline; /* from SO_SNDTIMEO, or 0 */
+};
+
+/* EAGAIN is a Unix server whose queue is full. */
+static bool is_unfinished(const struct attempt *attempt, int result)
+{
+    return attempt->blocking && (result == -EINPROGRESS || result == -EALREADY ||
+                                 (result == -EAGAIN && attempt->address.any.ss_family == AF_UNIX));
+}
+
+static void look(UNUSED evutil_socket_t fd, short what, void *argument)
+{
+    struct waiter *waiter = argument;
+    struct attempt *attempt = &waiter->attempt;
+
+    /* If it was withdrawn, the program will ask again, and must find the result still there. */
+    if (notice_is_valid(&attempt->notice)) {
+        int result = attempt_connect(waiter->egress, attempt);
+
+        if (is_unfinished(attempt, result)) {
+            if (waiter->deadline && steady_ms() >= waiter->deadline)
+                result = result == -EAGAIN ? -EAGAIN : -EINPROGRESS;
+            else if ((what & EV_TIMEOUT) && thread_has_signal(attempt->notice.thread))
+                result = -ERESTARTSYS;
+            else
+                return;
+        }
+        notice_answer(&attempt->notice, result);
+    }
+    event_free(waiter->event);
+    close_fd(&attempt->socket);
+    close_fd(&attempt->target);
+    free(waiter);
+}
+
+static int64_t send_deadline(int socket)
+{
+    struct timeval limit = {0};
+    socklen_t size = sizeof limit;
+
+    if (getsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, &size) < 0 || !timerisset(&limit) ||
+        limit.tv_sec > INT_MAX)
+        return 0;
+    return steady_ms() + limit.tv_sec * 1000 + limit.tv_usec / 1000;
+}
+
+void attempt_finish(struct egress *egress, struct attempt *attempt, int result)
+{
+    /* On loopback the handshake is usually over already. */
+    if (is_unfinished(attempt, result))
+        result = attempt_connect(egress, attempt);
+    if (!is_unfinished(attempt, result)) {
+        notice_answer(&attempt->notice, result);
+        return;
+    }
+
+    struct waiter *waiter = xalloc(sizeof *waiter);
+    *waiter = (struct waiter){egress, *attempt, NULL, send_deadline(attempt->socket)};
+    waiter->attempt.process = NULL;
+    attempt->socket = attempt->target = -1;
+    waiter->event = event_new(egress->loop, waiter->attempt.socket,
+                              EV_PERSIST | (result == -EAGAIN ? 0 : EV_WRITE), look, waiter);
+    if (!waiter->event || event_add(waiter->event, &look_again) < 0)
+        die("cannot wait for a connection: %s", strerror(errno));
+}

@@ -1,0 +1,47 @@
+/*
+ * Who made a system call. A program is the file that /proc/PID/exe leads to, by device and inode;
+ * never its arguments or its name. Threads are remembered by descriptors, which cannot come to
+ * mean another one, and the file is looked at anew for each decision.
+ */
+#pragma once
+
+#include "policy/decide.h"
+#include "state/audit.h"
+
+enum { CALLERS_REMEMBERED = 16 };
+
+struct process {
+    pid_t thread, pid;
+    int folder; /* /proc/THREAD */
+    int pidfd;
+
+    struct file_id exe; /* as the sandbox's mounts give it */
+    struct pool paths;
+    VEC(struct caller_process) chain;
+    struct caller caller;
+    struct audit_actor *actor;
+};
+
+struct callers {
+    pid_t init;
+    bool through_overlays; /* read-only folders may be overlays, which have their own devices */
+    struct process remembered[CALLERS_REMEMBERED];
+};
+
+/* Fails unless /proc numbers processes as this one does. */
+int callers_check_proc(struct error *error);
+
+/* Finds the thread and copies its descriptor `fd`. *process lasts until the next call. */
+int callers_take_fd(struct callers *callers, pid_t thread, int fd, struct process **process);
+
+/*
+ * Fills in `caller` and `actor`. The parents are as last seen unless `fresh`, or the program has
+ * changed. Returns 1 if they were read now.
+ */
+int callers_identify(struct callers *callers, struct process *process, bool fresh);
+
+/* Whether a handler or a stop is waiting for this very thread. */
+bool thread_has_signal(pid_t thread);
+
+/* Whether the thread is in that process's process group. */
+bool thread_shares_group(pid_t thread, pid_t process);

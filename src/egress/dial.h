@@ -1,0 +1,33 @@
+/*
+ * Reaches a server: races its addresses as RFC 8305 has it, and then, if the server is a proxy,
+ * asks it for a tunnel.
+ */
+#pragma once
+
+#include "egress/gate.h"
+#include "egress/resolver.h"
+#include "policy/policy.h"
+
+struct dial;
+
+struct dial_order {
+    struct event_base *loop;
+    struct resolved addresses;
+    uint16_t port;
+
+    socket_maker *make_socket; /* NULL for the host's network */
+    void *socket_context;
+
+    const struct proxy *proxy; /* whose addresses those are; or NULL */
+    struct host_port tunnel;
+
+    /* Gets a connected socket, or a negative errno value and why. The dial is freed by then. */
+    void (*done)(void *context, int socket, const struct ip *ip, const char *failure);
+    void *context;
+};
+
+/* *dial is set while it lasts, and NULL again before done() is called, which may be at once. */
+void dial_start(struct dial **dial, const struct dial_order *order);
+
+/* Takes a pointer to NULL. */
+void dial_cancel(struct dial **dial);

@@ -1,0 +1,10 @@
+/* The sandbox's name server. It answers from the table of names and forwards nothing. */
+#pragma once
+
+#include "egress/names.h"
+
+enum { DNS_REPLY_SIZE = 512 };
+
+/* Returns the size of the reply, or 0 if the query gets none. */
+size_t dns_answer(struct names *names, bool has_v6, const uint8_t *query, size_t size,
+                  uint8_t reply[DNS_REPLY_SIZE]);

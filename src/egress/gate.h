@@ -1,0 +1,35 @@
+/*
+ * The relay's door. A program must learn the real server's answer from its own connect(), without
+ * being frozen meanwhile. So the relay's listener drops every SYN that lacks a mark which only the
+ * supervisor can set, and a raw socket catches it. Once the server has been dialled, that SYN is
+ * sent again with the mark, or answered with a reset or an ICMP error.
+ */
+#pragma once
+
+#include "base/address.h"
+
+#include <stddef.h>
+
+struct gate {
+    bool open, v6;
+    int listener, raw;
+};
+
+struct syn {
+    struct ip source;
+    uint16_t port;
+    uint8_t size; /* 0 if none was caught yet */
+    uint8_t segment[60];
+};
+
+typedef int socket_maker(void *context, int domain, int type, int protocol);
+
+int gate_open(struct gate *gate, bool v6, socket_maker *make, void *context);
+
+/* 1 with a SYN, 0 for something else, and negative if there is nothing more. */
+int gate_catch(const struct gate *gate, struct syn *syn);
+
+int gate_admit(const struct gate *gate, const struct syn *syn);
+
+/* The program gets ECONNREFUSED for that code, and EHOSTUNREACH for any other. */
+void gate_refuse(const struct gate *gate, const struct syn *syn, int code);

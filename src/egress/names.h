@@ -1,0 +1,31 @@
+/*
+ * The made-up addresses of names. The table is bounded. A name that the policy could allow is
+ * never dropped while it is in use; the others make way in turn, and their addresses are not given
+ * out again until the whole range has been.
+ */
+#pragma once
+
+#include "policy/policy.h"
+
+enum { NAMES_MAX = 16384 };
+
+struct name;
+
+/* All zeroes but `policy` is an empty table. */
+struct names {
+    const struct policy *policy;
+    VEC(struct name) slots;
+    uint32_t *buckets;
+    size_t hand, matched;
+};
+
+/* The IPv4 address of a normalised name. False if the table is full of names in use. */
+bool names_assign(struct names *names, const char *name, struct ip *ip);
+
+/* The IPv6 address that stands for the same name. */
+struct ip names_to_v6(const struct ip *ip);
+
+/* The name behind either address, or NULL. */
+const char *names_find(struct names *names, const struct ip *ip);
+
+void names_free(struct names *names);

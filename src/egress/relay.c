@@ -1,0 +1,313 @@
+/*
+ * Small amounts are peeked at, sent, and only then taken from the source, so a stalled flow holds
+ * no memory here. Large ones are spliced through one of a few shared pipes. Each turn moves one
+ * pipeful at most, so that a busy flow starves no other.
+ */
+#include "egress/relay.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "egress/hello.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+
+enum {
+    COPY_SIZE = 32 * 1024,
+    PIPE_SIZE = 1024 * 1024,
+    MAX_PIPES = 8,         /* they count against the user's allowance of pipe memory */
+    MAX_HELD = 16 << 20,   /* in all unfinished hellos */
+    RESET_DELAY_MS = 5000, /* for the bytes before a reset to be taken */
+};
+
+static const struct timeval look_again = {.tv_usec = 10000};
+
+static void on_ready(evutil_socket_t fd, short what, void *argument);
+
+static int source_of(const struct flow *flow)
+{
+    return flow->relay->sockets[flow->source];
+}
+
+static int target_of(const struct flow *flow)
+{
+    return flow->relay->sockets[!flow->source];
+}
+
+static void watch(struct flow *flow)
+{
+    bool writing = flow->state == FLOW_WRITING;
+
+    event_assign(&flow->event, flow->relay->pool->loop, writing ? target_of(flow) : source_of(flow),
+                 EV_PERSIST | (writing ? EV_WRITE : EV_READ), on_ready, flow);
+    if (flow->state != FLOW_ENDED && event_add(&flow->event, NULL) < 0)
+        die("cannot watch a connection: %s", strerror(errno));
+}
+
+static void enter(struct flow *flow, unsigned state)
+{
+    if (flow->state == state)
+        return;
+
+    bool same_event = flow->state == FLOW_CHECKING && state == FLOW_READING;
+    flow->state = state;
+    if (!same_event) {
+        event_del(&flow->event);
+        watch(flow);
+    }
+}
+
+static bool borrow_pipe(struct flow *flow)
+{
+    struct relay_pool *pool = flow->relay->pool;
+
+    if (pool->idle_pipes.count > 0) {
+        flow->pipe = pool->idle_pipes.items[--pool->idle_pipes.count];
+        return true;
+    }
+    if (pool->pipes >= MAX_PIPES || pipe2(flow->pipe.ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return false;
+    fcntl(flow->pipe.ends[0], F_SETPIPE_SZ, PIPE_SIZE); /* a smaller one works too */
+    pool->pipes++;
+    return true;
+}
+
+static void drop_piped(struct flow *flow)
+{
+    if (flow->piped == 0)
+        return;
+    close(flow->pipe.ends[0]);
+    close(flow->pipe.ends[1]);
+    flow->relay->pool->pipes--;
+    flow->piped = 0;
+}
+
+static void drop_held(struct relay *relay)
+{
+    relay->pool->held_bytes -= relay->held.size;
+    buf_free(&relay->held);
+}
+
+/* Each of these returns 0 if all was written, or an errno value: EAGAIN if there is no room. */
+
+static int write_piped(struct flow *flow)
+{
+    ssize_t sent = splice(flow->pipe.ends[0], NULL, target_of(flow), NULL, flow->piped,
+                          SPLICE_F_MOVE | SPLICE_F_NONBLOCK);
+
+    if (sent < 0)
+        return errno;
+    flow->bytes += sent;
+    flow->piped -= sent;
+    if (flow->piped > 0)
+        return EAGAIN;
+    VEC_PUSH(&flow->relay->pool->idle_pipes, flow->pipe);
+    return 0;
+}
+
+static int write_held(struct flow *flow)
+{
+    struct relay *relay = flow->relay;
+    ssize_t sent = send(target_of(flow), relay->held.data, relay->held.size, MSG_NOSIGNAL);
+
+    if (sent < 0)
+        return errno;
+    flow->bytes += sent;
+    relay->pool->held_bytes -= sent;
+    buf_drop_front(&relay->held, sent);
+    if (relay->held.size > 0)
+        return EAGAIN;
+    drop_held(relay);
+    return 0;
+}
+
+static int write_peeked(struct flow *flow, char *data, size_t size)
+{
+    ssize_t sent = send(target_of(flow), data, size, MSG_NOSIGNAL);
+
+    if (sent < 0 || recv(source_of(flow), data, sent, MSG_TRUNC) != sent)
+        return errno == EAGAIN && sent >= 0 ? EIO : errno;
+    flow->bytes += sent;
+    return (size_t)sent < size ? EAGAIN : 0;
+}
+
+/* What the target sent before it failed is still read by the other flow, which then ends too. */
+static void after_writing(struct flow *flow, int code)
+{
+    if (code == 0 || code == EAGAIN || code == EINTR) {
+        enter(flow, code == 0 ? FLOW_READING : FLOW_WRITING);
+        return;
+    }
+    flow->relay->error = code;
+    enter(flow, FLOW_ENDED);
+}
+
+static void fail(struct relay *relay, int code)
+{
+    relay->error = code;
+    enter(&relay->flows[INSIDE], FLOW_ENDED);
+    enter(&relay->flows[OUTSIDE], FLOW_ENDED);
+}
+
+static void after_reading_nothing(struct flow *flow, ssize_t result)
+{
+    if (result < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    if (result < 0 || flow->relay->error) {
+        fail(flow->relay, result < 0 ? errno : flow->relay->error);
+        return;
+    }
+    /* If the other flow has ended as well, closing says the same. */
+    if (flow->relay->flows[!flow->source].state != FLOW_ENDED)
+        shutdown(target_of(flow), SHUT_WR);
+    enter(flow, FLOW_ENDED);
+}
+
+/* splice() also gives 0 at urgent data, so only recv() is believed about the end. */
+static bool move_in_bulk(struct flow *flow)
+{
+    ssize_t size = splice(source_of(flow), NULL, flow->pipe.ends[1], NULL, PIPE_SIZE,
+                          SPLICE_F_MOVE | SPLICE_F_NONBLOCK);
+
+    flow->bulk = size >= COPY_SIZE;
+    if (size > 0) {
+        flow->piped = size;
+        after_writing(flow, write_piped(flow));
+        return true;
+    }
+
+    int code = size < 0 ? errno : EAGAIN;
+    VEC_PUSH(&flow->relay->pool->idle_pipes, flow->pipe);
+    if (code != EAGAIN && code != EINTR)
+        fail(flow->relay, code);
+    return flow->state == FLOW_ENDED;
+}
+
+static enum cause judge_hello(const struct relay *relay, enum hello hello, const char *name)
+{
+    if (hello == HELLO_MALFORMED)
+        return CAUSE_MALFORMED_REQUEST;
+    return hello == HELLO_NAMED && !text_equal(name, relay->name) ? CAUSE_NAME_MISMATCH : CAUSE_NONE;
+}
+
+/* What is checked is a copy, and that copy is what is sent. */
+static void check(struct flow *flow, char *data)
+{
+    struct relay *relay = flow->relay;
+    char name[HOST_NAME_SIZE];
+    ssize_t size = recv(source_of(flow), data, COPY_SIZE, 0);
+
+    if (size < 0 || (size == 0 && relay->held.size == 0)) {
+        after_reading_nothing(flow, size);
+        return;
+    }
+    buf_add(&relay->held, data, size);
+    relay->pool->held_bytes += size;
+
+    enum hello hello = hello_read(relay->held.data, relay->held.size, name);
+    if (hello == HELLO_INCOMPLETE && size > 0) {
+        if (relay->pool->held_bytes > MAX_HELD)
+            fail(relay, ENOBUFS);
+        return;
+    }
+    /* No server acts on half a hello, so one that ends there is passed on as it is. */
+    relay->cause = judge_hello(relay, hello, name);
+    if (relay->cause != CAUSE_NONE)
+        fail(relay, EACCES);
+    else
+        after_writing(flow, write_held(flow));
+}
+
+static void move(struct flow *flow)
+{
+    static char data[COPY_SIZE];
+
+    if (flow->state == FLOW_CHECKING) {
+        check(flow, data);
+    } else if (flow->source == INSIDE && flow->relay->held.size > 0) {
+        after_writing(flow, write_held(flow));
+    } else if (flow->piped > 0) {
+        after_writing(flow, write_piped(flow));
+    } else if (!flow->bulk || !borrow_pipe(flow) || !move_in_bulk(flow)) {
+        ssize_t size = recv(source_of(flow), data, sizeof data, MSG_PEEK);
+
+        flow->bulk = size == sizeof data;
+        if (size > 0)
+            after_writing(flow, write_peeked(flow, data, size));
+        else
+            after_reading_nothing(flow, size);
+    }
+}
+
+/* A socket that has been reset still counts what it had queued. */
+static bool has_unsent(int socket, int more_than)
+{
+    struct sockaddr peer;
+    int size = 0;
+
+    return ioctl(socket, SIOCOUTQ, &size) == 0 && size > more_than &&
+           getpeername(socket, &peer, &(socklen_t){sizeof peer}) == 0;
+}
+
+/* A reset throws away what is queued, so it waits for that to be taken. */
+static void conclude(UNUSED evutil_socket_t fd, UNUSED short what, void *argument)
+{
+    struct relay *relay = argument;
+    struct event *timer = &relay->flows[INSIDE].event;
+
+    if (relay->error && !relay->give_up)
+        relay->give_up = steady_ms() + RESET_DELAY_MS;
+    if (relay->error && steady_ms() < relay->give_up &&
+        (has_unsent(relay->sockets[INSIDE], 0) || has_unsent(relay->sockets[OUTSIDE], 0))) {
+        evtimer_assign(timer, relay->pool->loop, conclude, relay);
+        if (evtimer_add(timer, &look_again) == 0)
+            return;
+    }
+    relay->done(relay->context);
+}
+
+static void on_ready(UNUSED evutil_socket_t fd, UNUSED short what, void *argument)
+{
+    struct flow *flow = argument;
+    struct relay *relay = flow->relay;
+
+    move(flow);
+    if (relay->flows[INSIDE].state == FLOW_ENDED && relay->flows[OUTSIDE].state == FLOW_ENDED)
+        conclude(-1, 0, relay);
+}
+
+void relay_start(struct relay *relay)
+{
+    for (enum side side = INSIDE; side <= OUTSIDE; side++) {
+        relay->flows[side] = (struct flow){
+            .relay = relay,
+            .source = side,
+            .state = side == INSIDE && relay->name ? FLOW_CHECKING : FLOW_READING,
+        };
+        watch(&relay->flows[side]);
+    }
+}
+
+bool relay_is_sending(const struct relay *relay)
+{
+    /* The FIN counts as one byte. */
+    return relay->flows[INSIDE].state != FLOW_ENDED || has_unsent(relay->sockets[OUTSIDE], 1);
+}
+
+void relay_close(struct relay *relay)
+{
+    static const struct linger reset = {.l_onoff = 1};
+
+    for (enum side side = INSIDE; side <= OUTSIDE; side++) {
+        event_del(&relay->flows[side].event);
+        drop_piped(&relay->flows[side]);
+    }
+    drop_held(relay);
+    for (enum side side = INSIDE; side <= OUTSIDE; side++) {
+        if (relay->error)
+            setsockopt(relay->sockets[side], SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+        close_fd(&relay->sockets[side]);
+    }
+}

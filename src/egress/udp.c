@@ -1,0 +1,113 @@
+/*
+ * Records the datagrams that were meant for the outside. They cannot leave in any case: the
+ * sandbox's network routes them to loopback, where raw sockets give the supervisor a copy. The
+ * sender is known if it called connect().
+ */
+#include "egress/egress-private.h"
+
+#include <linux/filter.h>
+#include <netinet/ip.h>
+#include <netinet/udp.h>
+
+enum { DATAGRAMS_A_TURN = 64 };
+
+void udp_note_sender(struct egress *egress, int socket, struct audit_actor *actor)
+{
+    union socket_address local;
+    socklen_t size = sizeof local;
+    struct ip ip;
+    uint16_t port = 0;
+
+    if (getsockname(socket, &local.any, &size) < 0 || !ip_from_socket(&local, &ip, &port))
+        return;
+
+    __typeof__(egress->udp_senders[0]) *sender = &egress->udp_senders[port % UDP_SENDERS];
+    if (sender->actor)
+        audit_actor_unref(sender->actor);
+    sender->port = port;
+    sender->actor = audit_actor_ref(actor);
+}
+
+/* Spares the supervisor the sandbox's own traffic. Put off until there is any, as it is slow. */
+static void ignore_loopback(int fd, bool v6)
+{
+    enum { V4_DESTINATION = 16, V6_DESTINATION = 24, HEADERS = 128 };
+    const struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, SKF_NET_OFF + (v6 ? V6_DESTINATION : V4_DESTINATION)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, v6 ? 0 : IN_LOOPBACKNET, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+        BPF_STMT(BPF_RET | BPF_K, HEADERS),
+    };
+    struct sock_fprog program = {COUNT(code), (struct sock_filter *)code};
+
+    setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program);
+    if (v6)
+        setsockopt(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, &(int){1}, sizeof(int));
+}
+
+/* An IPv4 raw socket gives the IP header; an IPv6 one gives the destination beside the data. */
+static int receive(int fd, bool v6, struct ip *to, struct udphdr *header)
+{
+    union {
+        struct iphdr ip;
+        uint8_t bytes[128];
+    } packet;
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof(struct in6_pktinfo))];
+    } control;
+    struct iovec part = {&packet, sizeof packet};
+    struct msghdr message = {
+        .msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    ssize_t size = recvmsg(fd, &message, 0);
+
+    if (size < 0)
+        return -1;
+
+    size_t start = v6 ? 0 : (size_t)packet.ip.ihl * 4;
+    if ((size_t)size < start + sizeof *header || (v6 && !CMSG_FIRSTHDR(&message)))
+        return 0;
+    memcpy(header, packet.bytes + start, sizeof *header);
+    *to = (struct ip)IP_V4(0, 0, 0, 0);
+    if (v6)
+        memcpy(to->bytes, control.bytes + CMSG_LEN(0), sizeof to->bytes);
+    else
+        memcpy(to->bytes + 12, &packet.ip.daddr, 4);
+    return 1;
+}
+
+static void record(struct egress *egress, const struct ip *to, const struct udphdr *header)
+{
+    struct destination destination = egress_destination(egress, to, ntohs(header->dest));
+    uint16_t port = ntohs(header->source);
+    struct audit_connection event = {.id = ++egress->last_connection_id, .protocol = "udp"};
+    struct ip_text text;
+
+    if (egress->udp_senders[port % UDP_SENDERS].port == port)
+        event.actor = egress->udp_senders[port % UDP_SENDERS].actor;
+    egress_describe(&event, &destination, &text);
+    audit_denied(egress->audit, &event, cause_name(CAUSE_PROTOCOL_NOT_ALLOWED),
+                 decide_is_ignored(egress->policy, &destination));
+}
+
+void udp_read(evutil_socket_t fd, UNUSED short what, void *argument)
+{
+    static const struct ip own_v6 = INSIDE_RELAY_V6;
+    struct egress *egress = argument;
+    bool v6 = fd == egress->sandbox.sockets.udp6;
+
+    if (!egress->udp_filtered[v6])
+        ignore_loopback(fd, v6);
+    egress->udp_filtered[v6] = true;
+
+    for (int turn = 0; turn < DATAGRAMS_A_TURN; turn++) {
+        struct udphdr header;
+        struct ip to;
+        int result = receive(fd, v6, &to, &header);
+
+        if (result < 0)
+            return;
+        if (result > 0 && ip_scope(&to) != IP_LOOPBACK && !ip_equal(&to, &own_v6))
+            record(egress, &to, &header);
+    }
+}

@@ -1,0 +1,120 @@
+/*
+ * The process that becomes COMMAND. While init mounts, it makes the network and loads the filter;
+ * then it waits for the word, gives up everything else and execs.
+ */
+#include "sandbox/init.h"
+
+#include "base/text.h"
+#include "sandbox/filter.h"
+#include "sandbox/network.h"
+#include "sandbox/privilege.h"
+
+#include <errno.h>
+
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+static unsigned filter_parts(const struct sandbox_plan *plan)
+{
+    const struct policy *policy = plan->view.policy;
+
+    return FILTER_BROKER | (plan->landlock.signals ? 0 : FILTER_GROUP_SIGNALS) |
+           (plan->landlock.sockets ? 0 : FILTER_NO_UNIX_DATAGRAMS) |
+           (policy->allow_ptrace ? 0 : FILTER_NO_PTRACE) |
+           (policy->allow_namespaces ? 0 : FILTER_NO_NAMESPACES) |
+           (policy->only ? FILTER_NO_MEMORY_FILES : 0);
+}
+
+static int prepare(const struct command_start *start, struct error *error)
+{
+    struct inside_sockets sockets;
+    char self[16] = "";
+    uint64_t pid = 0;
+
+    if (readlinkat(start->host_proc, "self", self, sizeof self - 1) < 0 ||
+        !text_to_number(self, INT_MAX, &pid))
+        return error_errno(error, "cannot read /proc/self");
+    if (network_create(&sockets, error) < 0)
+        return sandbox_explain(error);
+
+    int listener = filter_load(filter_parts(start->plan), error);
+    if (listener < 0)
+        return listener;
+
+    struct message_fds fds = {{listener, sockets.dns, sockets.udp4, sockets.udp6},
+                              sockets.udp6 < 0 ? 3 : 4};
+    if (note_send(start->notes, NOTE_READY, (int)pid, NULL, &fds) < 0)
+        return error_errno(error, "cannot reach the supervisor");
+    return 0;
+}
+
+static int restore_limits(const struct sandbox_plan *plan, struct error *error)
+{
+    rlim_t processes = plan->view.policy->process_limit;
+    struct rlimit limit;
+
+    if (setrlimit(RLIMIT_NOFILE, &plan->descriptor_limit) < 0 || getrlimit(RLIMIT_NPROC, &limit) < 0)
+        return error_errno(error, "cannot restore the limits");
+    if (processes == 0 || processes >= limit.rlim_max)
+        return 0;
+
+    /* The kernel counts by user namespace, and init is in this one. */
+    limit.rlim_cur = limit.rlim_max = processes + 1;
+    if (setrlimit(RLIMIT_NPROC, &limit) < 0)
+        return error_errno(error, "cannot limit the number of processes");
+    return 0;
+}
+
+static int confine(const struct command_start *start, struct error *error)
+{
+    const struct sandbox_plan *plan = start->plan;
+    const struct policy *policy = plan->view.policy;
+
+    /* pivot_root() has moved this process's root, but not its working directory. */
+    if (chdir(policy->directory) < 0)
+        return error_errno(error, "cannot enter %s", policy->directory);
+
+    int result = landlock_enforce(&plan->landlock, policy, error);
+    if (result == 0)
+        result = privilege_drop_for_command(error);
+    if (result == 0)
+        result = restore_limits(plan, error);
+    if (result == 0 && plan->ignores_children && signal(SIGCHLD, SIG_IGN) == SIG_ERR)
+        result = error_errno(error, "cannot restore SIGCHLD");
+    if (result == 0 && sigprocmask(SIG_SETMASK, &plan->signal_mask, NULL) < 0)
+        result = error_errno(error, "cannot restore the signal mask");
+    return result < 0 ? result : descriptors_pass(plan->descriptors, error);
+}
+
+static _Noreturn void execute(const struct sandbox_plan *plan)
+{
+    const char *name = plan->command[0];
+    const char *found = plan->view.policy->command_path;
+
+    environ = plan->env;
+    execvp(found ? found : name, plan->command);
+
+    int code = errno;
+    if (code == ENOENT && found && access(found, F_OK) == 0)
+        say("cannot run %s: its interpreter or loader is not in the sandbox; grant it with --read",
+            name);
+    else if (code == ENOENT)
+        say("%s: command not found", name);
+    else
+        say("cannot run %s: %s", name, strerror(code));
+    _exit(code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+void command_main(const struct command_start *start)
+{
+    struct error error;
+    char go = 0;
+
+    if (prepare(start, &error) == 0) {
+        if (TEMP_FAILURE_RETRY(read(start->go, &go, 1)) != 1)
+            error_set(&error, EPIPE, "the sandbox was not finished");
+        else if (confine(start, &error) == 0)
+            execute(start->plan);
+    }
+    note_send(start->notes, NOTE_FAILED, error.code, error.message, NULL);
+    _exit(EXIT_WEIR_FAILED);
+}

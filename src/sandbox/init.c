@@ -1,0 +1,381 @@
+/*
+ * Process 1 of the sandbox. It builds the view, forks the command, and then reaps, passes on
+ * signals, runs the guard and keeps the time limit. When the command ends, or the supervisor does,
+ * it kills all that is left, lets the guard look once more, and exits.
+ *
+ * All three processes stay in the caller's process group, so that the terminal and the shell treat
+ * the command as they would a bare one. A signal sent to the group therefore reaches the command by
+ * itself. init tells it from one sent to the supervisor alone by having received it too.
+ */
+#include "sandbox/init.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "sandbox/privilege.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
+
+enum {
+    SAME_SIGNAL_MS = 2000, /* how long the supervisor may take to report a signal that both got */
+    TERM_GRACE_MS = 2000,  /* from SIGTERM to SIGKILL at the time limit */
+    REFRESH_MS = 1000,
+};
+
+struct init {
+    const struct init_start *start;
+    const struct sandbox_plan *plan;
+    struct view *view;
+    int signals;
+    pid_t command;
+    int status;
+    bool over; /* the command has ended, or the supervisor has */
+    bool guarding, changed, timed_out;
+    int64_t deadline, next_refresh, next_check;
+    struct {
+        unsigned count;
+        int64_t when;
+    } received[NSIG];
+};
+
+static void tell(const struct init *init, enum note_kind kind, int value, const char *text)
+{
+    note_send(init->start->notes, kind, value, text, NULL); /* a dead supervisor is seen anyway */
+}
+
+static int write_map(const char *file, unsigned id)
+{
+    char line[32];
+
+    return write_file(AT_FDCWD, file, line, snprintf(line, sizeof line, "%u %u 1\n", id, id), 0);
+}
+
+static int take_identity(const struct init_start *start, struct error *error)
+{
+    if (write_file(AT_FDCWD, "/proc/self/setgroups", "deny", 4, 0) < 0 ||
+        write_map("/proc/self/uid_map", start->uid) < 0 ||
+        write_map("/proc/self/gid_map", start->gid) < 0) {
+        error_errno(error, "cannot map the user into the sandbox");
+        return sandbox_explain(error);
+    }
+    return 0;
+}
+
+static int close_supervisors_fds(const struct init_start *start, struct error *error)
+{
+    VEC(int) keep = {0};
+    size_t count = 0;
+    const int *guarded = guard_fds(start->guard, &count);
+
+    VEC_PUSH(&keep, start->notes);
+    VEC_PUSH(&keep, start->requests);
+    VEC_PUSH(&keep, start->plan->view.run->fd);
+    for (size_t i = 0; i < count; i++)
+        VEC_PUSH(&keep, guarded[i]);
+    VEC_EACH (fd, &start->plan->descriptors->kept)
+        VEC_PUSH(&keep, *fd);
+
+    int result = close_other_fds(keep.items, keep.count);
+    VEC_FREE(&keep);
+    return result < 0 ? error_set(error, -result, "cannot close descriptors") : 0;
+}
+
+/* The name is one that `pkill weir` does not match, which would look like a signal to the group. */
+static int forget_caller(char **arguments, struct error *error)
+{
+    static const char name[] = "init";
+    size_t room = strlen(arguments[0]);
+
+    for (int list = 0; list < 2; list++, arguments++) /* the environment follows the arguments */
+        for (; *arguments; arguments++)
+            explicit_bzero(*arguments, strlen(*arguments));
+    memcpy(program_invocation_name, name, room < strlen(name) ? room : strlen(name));
+    return prctl(PR_SET_NAME, name, 0, 0, 0) < 0 ? error_errno(error, "cannot rename init") : 0;
+}
+
+static void reap(struct init *init, int options)
+{
+    int status = 0;
+
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, options | __WALL)) > 0;) {
+        if (pid != init->command)
+            continue;
+        if (WIFSTOPPED(status)) {
+            tell(init, NOTE_STOPPED, WSTOPSIG(status), NULL);
+        } else if (WIFCONTINUED(status)) {
+            tell(init, NOTE_CONTINUED, 0, NULL);
+        } else {
+            init->status = status;
+            init->over = true;
+            init->command = 0;
+        }
+    }
+}
+
+static void read_signals(struct init *init)
+{
+    struct signalfd_siginfo info;
+
+    while (read(init->signals, &info, sizeof info) == sizeof info) {
+        if (info.ssi_signo == SIGCHLD) {
+            reap(init, WNOHANG | WUNTRACED | WCONTINUED);
+        } else if (info.ssi_signo == GUARD_SIGNAL) {
+            init->changed = true;
+        } else if (info.ssi_pid == 0 && info.ssi_signo < NSIG) { /* from outside */
+            if (steady_ms() - init->received[info.ssi_signo].when > SAME_SIGNAL_MS)
+                init->received[info.ssi_signo].count = 0;
+            init->received[info.ssi_signo].count++;
+            init->received[info.ssi_signo].when = steady_ms();
+        }
+    }
+}
+
+/* The caller's group has no number in this namespace, so getpgid() gives 0 for its members. */
+static bool is_in_callers_group(pid_t pid)
+{
+    return getpgid(pid) == 0;
+}
+
+static void pass_signal(struct init *init, int number)
+{
+    read_signals(init);
+    if (number <= 0 || number >= NSIG || init->command <= 0)
+        return;
+
+    bool got_too = init->received[number].count > 0 &&
+                   steady_ms() - init->received[number].when <= SAME_SIGNAL_MS;
+    init->received[number].count -= got_too;
+    if (!got_too || !is_in_callers_group(init->command))
+        kill(init->command, number);
+}
+
+/* kill(0, ...) for kernels that would let it out of the sandbox. */
+static void signal_group(int number)
+{
+    AUTO_DIR DIR *proc = opendir("/proc");
+    uint64_t pid = 0;
+
+    for (struct dirent *entry = NULL; proc && (entry = next_entry(proc));)
+        if (text_to_number(entry->d_name, INT_MAX, &pid) && pid > 1 &&
+            is_in_callers_group((pid_t)pid))
+            kill((pid_t)pid, number);
+}
+
+static void read_note(struct init *init)
+{
+    struct note note;
+
+    if (note_receive(init->start->notes, &note, NULL) <= 0)
+        init->over = true;
+    else if (note.kind == NOTE_SIGNAL)
+        pass_signal(init, note.value);
+    else if (note.kind == NOTE_GROUP_SIGNAL)
+        signal_group(note.value);
+}
+
+static void make_sockets(struct init *init)
+{
+    struct socket_request request;
+    struct message_fds fds = {0};
+    int result = 0;
+
+    if (message_receive(init->start->requests, &request, sizeof request, NULL) != sizeof request) {
+        init->over = true;
+        return;
+    }
+    request.type |= SOCK_CLOEXEC;
+    if (request.count == 2)
+        result = socketpair(request.domain, request.type, request.protocol, fds.items);
+    else if (request.count == 1)
+        result = fds.items[0] = socket(request.domain, request.type, request.protocol);
+
+    int code = result < 0 ? errno : 0;
+    fds.count = result < 0 ? 0 : request.count;
+    if (message_send(init->start->requests, &code, sizeof code, &fds) < 0)
+        init->over = true; /* or the supervisor would wait for ever */
+    message_fds_close(&fds);
+}
+
+static void report_moved(const char *path, void *context)
+{
+    tell(context, NOTE_MOVED_ASIDE, 0, path);
+}
+
+static int fork_command(struct init *init, int *go, struct error *error)
+{
+    AUTO_FD int proc = open("/proc", O_PATH | O_CLOEXEC);
+    sigset_t set;
+    int ends[2];
+
+    sandbox_signals(&set);
+    init->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (proc < 0 || init->signals < 0 || pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(error, "cannot prepare the command's process");
+
+    /* The command has not had these. */
+    read_signals(init);
+    memset(init->received, 0, sizeof init->received);
+
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[1]);
+        command_main(&(struct command_start){init->plan, init->start->notes, ends[0], proc});
+    }
+    if (pid < 0)
+        return error_errno(error, "cannot fork the command");
+    close(ends[0]);
+    *go = ends[1];
+    init->command = pid;
+    return 0;
+}
+
+/* By the supervisor's word the command has made its network, which init joins to make sockets. */
+static int release_command(struct init *init, int go, struct error *error)
+{
+    struct note note;
+
+    if (note_receive(init->start->notes, &note, NULL) <= 0 || note.kind != NOTE_GO)
+        return error_set(error, EPIPE, "the supervisor did not let the command start");
+
+    AUTO_FD int command = (int)syscall(SYS_pidfd_open, init->command, 0);
+    if (command < 0 || setns(command, CLONE_NEWNET) < 0)
+        return error_errno(error, "cannot join the sandbox's network");
+
+    struct stat root;
+    if (stat("/", &root) == 0)
+        tell(init, NOTE_ENTERED, (int)minor(root.st_dev), NULL);
+
+    int result = privilege_drop_for_init(error);
+    if (result == 0 && write_all(go, "", 1) < 0)
+        return error_errno(error, "cannot start the command");
+    return result;
+}
+
+static int build(struct init *init, struct error *error)
+{
+    const struct init_start *start = init->start;
+    AUTO_FD int go = -1;
+
+    /* If init is stopped when the supervisor dies, this wakes it to see the socket's end. */
+    if (prctl(PR_SET_PDEATHSIG, SIGCONT, 0, 0, 0) < 0)
+        return error_errno(error, "cannot watch the supervisor");
+
+    int result = close_supervisors_fds(start, error);
+    if (result == 0)
+        result = take_identity(start, error);
+    if (result == 0)
+        result = descriptors_confine(init->plan->descriptors, error);
+    if (result == 0)
+        result = fork_command(init, &go, error);
+    if (result == 0)
+        result = view_enter(&init->view, &init->plan->view, error);
+    if (result == 0)
+        result = guard_start(start->guard, init->view, report_moved, init, error);
+    init->guarding = result == 0;
+    if (result == 0)
+        result = forget_caller(init->plan->own_arguments, error);
+    return result < 0 ? result : release_command(init, go, error);
+}
+
+static int keep_time(struct init *init, struct error *error)
+{
+    int64_t now = steady_ms();
+    int result = 0;
+
+    if (init->deadline && now >= init->deadline) {
+        if (!init->timed_out)
+            tell(init, NOTE_TIMED_OUT, 0, NULL);
+        kill(-1, init->timed_out ? SIGKILL : SIGTERM);
+        init->timed_out = true;
+        init->deadline = now + TERM_GRACE_MS;
+    }
+    if (init->changed || now >= init->next_check) {
+        init->changed = false;
+        result = guard_check(init->start->guard, error);
+
+        int wait = guard_timeout_ms(init->start->guard);
+        init->next_check = wait < 0 ? INT64_MAX : steady_ms() + wait;
+    }
+    if (result >= 0 && now >= init->next_refresh) {
+        init->next_refresh = now + REFRESH_MS;
+        result = view_refresh(init->view, error);
+    }
+    return result < 0 ? result : 0;
+}
+
+static int time_to_wait(const struct init *init)
+{
+    int64_t next = init->next_check < init->next_refresh ? init->next_check : init->next_refresh;
+
+    if (init->deadline && init->deadline < next)
+        next = init->deadline;
+    next -= steady_ms();
+    return next < 0 ? 0 : (int)next;
+}
+
+static int serve(struct init *init, struct error *error)
+{
+    struct pollfd fds[] = {
+        {init->signals, POLLIN, 0},
+        {init->start->notes, POLLIN, 0},
+        {init->start->requests, POLLIN, 0},
+    };
+    uint64_t limit = init->plan->view.policy->time_limit_ms;
+    int wait = guard_timeout_ms(init->start->guard);
+    int result = 0;
+
+    descriptors_release(init->plan->descriptors);
+    init->deadline = limit ? steady_ms() + (int64_t)limit : 0;
+    init->next_refresh = steady_ms() + REFRESH_MS;
+    init->next_check = wait < 0 ? INT64_MAX : steady_ms() + wait;
+    while (result == 0 && !init->over) {
+        if (poll(fds, COUNT(fds), time_to_wait(init)) < 0)
+            return error_errno(error, "init cannot wait");
+        if (fds[0].revents)
+            read_signals(init);
+        if (fds[1].revents)
+            read_note(init);
+        else if (fds[2].revents)
+            make_sockets(init);
+        if (!init->over)
+            result = keep_time(init, error);
+    }
+    return result;
+}
+
+void init_main(const struct init_start *start)
+{
+    static struct init init;
+    AUTO_BUF struct buf first_lost = {0};
+    struct error error;
+
+    init.start = start;
+    init.plan = start->plan;
+    int result = build(&init, &error);
+    if (result == 0)
+        result = serve(&init, &error);
+    if (result < 0)
+        tell(&init, NOTE_FAILED, error.code, error.message);
+
+    /* The kernel holds off forks while it signals every process. */
+    if (kill(-1, SIGKILL) == 0)
+        reap(&init, 0);
+    if (init.guarding && guard_finish(start->guard, &error) < 0)
+        tell(&init, NOTE_FAILED, error.code, error.message);
+    descriptors_return(init.plan->descriptors);
+
+    size_t lost = result == 0 ? view_lost_work(init.view, &first_lost) : 0;
+    if (lost > 0)
+        tell(&init, NOTE_LOST_WORK, (int)lost, buf_text(&first_lost));
+    tell(&init, NOTE_ENDED, init.status, NULL);
+    _exit(0);
+}

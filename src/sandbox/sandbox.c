@@ -1,0 +1,120 @@
+#include "sandbox/sandbox.h"
+
+#include "sandbox/diagnose.h"
+#include "sandbox/init.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+/* The command makes the network namespace, the slowest, while init mounts. */
+enum {
+    NAMESPACES = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
+                 CLONE_NEWCGROUP
+};
+
+void sandbox_signals(sigset_t *set)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+
+    sigfillset(set);
+    for (size_t i = 0; i < COUNT(faults); i++)
+        sigdelset(set, faults[i]);
+}
+
+static int open_channel(int *ours, int *theirs, struct error *error)
+{
+    int pair[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return error_errno(error, "cannot make a socket pair");
+    *ours = pair[0];
+    *theirs = pair[1];
+    return 0;
+}
+
+int sandbox_explain(struct error *error)
+{
+    const char *cause = diagnose_namespaces(error->code);
+
+    return cause ? error_set(error, error->code, "%s: %s", error->message, cause) : -error->code;
+}
+
+int sandbox_start(struct sandbox *sandbox, const struct sandbox_plan *plan, struct error *error)
+{
+    struct init_start start = {.plan = plan, .uid = geteuid(), .gid = getegid()};
+    AUTO_FD int notes = -1;
+    AUTO_FD int requests = -1;
+    int result = open_channel(&sandbox->notes, &notes, error);
+
+    if (result == 0)
+        result = open_channel(&sandbox->requests, &requests, error);
+    if (result == 0)
+        result = guard_new(&start.guard, plan->view.policy, plan->view.run, error);
+    if (result < 0)
+        return result;
+    start.notes = notes;
+    start.requests = requests;
+
+    /* A fork into new namespaces. There is only one thread, so libc's state is whole. */
+    pid_t pid = (pid_t)syscall(SYS_clone, NAMESPACES | SIGCHLD, NULL, NULL, NULL, NULL);
+    if (pid == 0)
+        init_main(&start);
+    if (pid < 0) {
+        error_errno(error, "cannot make the sandbox's namespaces");
+        result = sandbox_explain(error);
+    }
+    sandbox->init = pid < 0 ? 0 : pid;
+    guard_free(start.guard);
+    return result;
+}
+
+int sandbox_await(struct sandbox *sandbox, struct error *error)
+{
+    struct message_fds fds = {0};
+    struct note note;
+    int result = note_receive(sandbox->notes, &note, &fds);
+
+    if (result < 0)
+        return error_set(error, -result, "cannot hear from the sandbox: %s", strerror(-result));
+    if (result > 0 && note.kind == NOTE_FAILED)
+        return error_set(error, note.value, "%s", note.text);
+    if (result == 0 || note.kind != NOTE_READY || fds.count < 3)
+        return error_set(error, ESRCH, "the sandbox ended while it was being built");
+
+    sandbox->command = note.value;
+    sandbox->listener = fds.items[0];
+    sandbox->sockets =
+        (struct inside_sockets){fds.items[1], fds.items[2], fds.count > 3 ? fds.items[3] : -1};
+    return 0;
+}
+
+int sandbox_socket(const struct sandbox *sandbox, const struct socket_request *request, int *fds)
+{
+    struct message_fds received = {0};
+    int code = 0;
+    ssize_t result = message_send(sandbox->requests, request, sizeof *request, NULL);
+
+    if (result == 0)
+        result = message_receive(sandbox->requests, &code, sizeof code, &received);
+    if (result <= 0 || code != 0)
+        return result < 0 ? (int)result : code ? -code : -ESRCH;
+    for (int i = 0; i < request->count; i++)
+        fds[i] = received.items[i];
+    return 0;
+}
+
+/* init takes the end of its socket for the supervisor's death, and cleans up as it would then. */
+void sandbox_stop(struct sandbox *sandbox)
+{
+    close_fd(&sandbox->notes);
+    close_fd(&sandbox->requests);
+    if (sandbox->init > 0) {
+        kill(sandbox->init, SIGCONT);
+        TEMP_FAILURE_RETRY(waitpid(sandbox->init, NULL, 0));
+    }
+    sandbox->init = 0;
+}

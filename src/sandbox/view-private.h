@@ -1,0 +1,62 @@
+/* What the files that build the view share. Paths are the same inside and on the host. */
+#pragma once
+
+#include "base/fd.h"
+#include "sandbox/view.h"
+
+/* Names in VIEW_OWN_FOLDER: what is mounted over hidden things. */
+#define VIEW_EMPTY_FOLDER "empty"
+#define VIEW_EMPTY_FILE "blank"
+#define VIEW_CLOSED_FILE "closed"
+
+struct redirected {
+    const char *path;
+    int upper;
+};
+
+struct view {
+    struct view_plan plan;
+    const struct policy *policy;
+    bool is_root;     /* the user owns the system's files */
+    int root;         /* the tmpfs */
+    int own;          /* VIEW_OWN_FOLDER, read-only */
+    int own_writable; /* the same folder, under that mount */
+    unsigned writable_flags;
+    unsigned folders_made;
+
+    VEC(int) to_seal; /* mounts that turn read-only once all is mounted on them */
+    VEC(struct redirected) redirected;
+    struct strv private_files; /* hidden from root */
+    char *last_pinned; /* a folder that is pinned, with all above it */
+};
+
+/* Opens a path inside with O_PATH, following no symlink. */
+int view_open(const struct view *view, const char *path);
+
+/* The same, but first makes an empty folder or file there if there is nothing. */
+int view_make(const struct view *view, const char *path, bool folder);
+
+/* Attaches `tree` at `path`, made if need be, and closes it. `tree` may be a failure. */
+int view_attach(const struct view *view, int tree, const char *path, struct error *error);
+
+/* Mounts the thing of that name in VIEW_OWN_FOLDER over `path`. */
+int view_mask(const struct view *view, const char *name, const char *path, struct error *error);
+
+/* A new empty folder on the tmpfs that the command cannot write. */
+int view_new_folder(struct view *view);
+
+/* view-system.c: what every view has, before and after the policy's paths. */
+int view_add_system(struct view *view, struct error *error);
+int view_adapt_system(struct view *view, struct error *error);
+
+/* view-layers.c: each returns a tree to attach, or a failure with `error` set. */
+int view_redirect(struct view *view, const struct path_rule *rule, int source, struct error *error);
+int view_review(struct view *view, const struct path_rule *rule, int source, struct error *error);
+int view_kept(struct view *view, const struct path_rule *rule, struct error *error);
+
+/* A read-only tree whose FIFOs, sockets and locks are not the host's. May fail; no message. */
+int view_detached(struct view *view, int source);
+
+/* view-scan.c */
+int view_hide_private(struct view *view, const char *folder, struct error *error);
+int view_hide_fifos(struct view *view, const struct path_rule *rule, struct error *error);

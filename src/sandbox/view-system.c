@@ -1,0 +1,239 @@
+/* The places that every view has of its own, and the host's settings that would not work inside. */
+#include "sandbox/view-private.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "sandbox/diagnose.h"
+#include "sandbox/mount.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+enum { DEVICE_FLAGS = MOUNT_READ_ONLY | MOUNT_NO_SETUID | MOUNT_NO_EXEC };
+enum { SSH_CONFIG_LIMIT = 1 << 20 };
+
+static const struct {
+    const char *path;
+    mode_t mode;
+} folders[] = {
+    {"dev", 0755}, {"dev/pts", 0755}, {"dev/shm", 01777}, {"proc", 0555},    {"tmp", 01777},
+    {"var", 0755}, {"var/tmp", 01777}, {"run", 0755},     {&VIEW_OWN_FOLDER[1], 0755},
+};
+
+static const struct {
+    const char *path, *target;
+} links[] = {
+    {"dev/fd", "/proc/self/fd"},       {"dev/stdin", "/proc/self/fd/0"},
+    {"dev/stdout", "/proc/self/fd/1"}, {"dev/stderr", "/proc/self/fd/2"},
+    {"dev/ptmx", "pts/ptmx"},
+};
+
+static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                      "/dev/random", "/dev/urandom", "/dev/tty"};
+
+/*
+ * The host's search domains would change the name that a program asked for, and its hosts file
+ * would turn a name into a bare address.
+ */
+static const char *const replaced[] = {"/etc/resolv.conf", "/etc/hosts"};
+
+static int make_skeleton(struct view *view, struct error *error)
+{
+    for (size_t i = 0; i < COUNT(folders); i++)
+        if (mkdirat(view->root, folders[i].path, folders[i].mode) < 0)
+            return error_errno(error, "cannot make /%s", folders[i].path);
+    for (size_t i = 0; i < COUNT(links); i++)
+        if (symlinkat(links[i].target, view->root, links[i].path) < 0)
+            return error_errno(error, "cannot make /%s", links[i].path);
+
+    AUTO_FD int home = view_make(view, view->policy->home, true);
+    return home < 0 ? error_errno(error, "cannot make %s", view->policy->home) : 0;
+}
+
+static int write_own_files(const struct view *view)
+{
+    static const char resolver[] = "nameserver 127.0.0.1\n";
+    struct utsname system;
+    int own = view->own_writable;
+
+    if (uname(&system) < 0 || mkdirat(own, VIEW_EMPTY_FOLDER, 0555) < 0 ||
+        mknodat(own, VIEW_EMPTY_FILE, S_IFREG | 0444, 0) < 0 ||
+        mknodat(own, VIEW_CLOSED_FILE, S_IFREG, 0) < 0)
+        return -1;
+
+    AUTO_FREE char *hosts = xformat("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n"
+                                    "127.0.1.1 %s\n",
+                                    system.nodename);
+    if (write_file(own, "resolv.conf", resolver, strlen(resolver), 0644) < 0 ||
+        write_file(own, "hosts", hosts, strlen(hosts), 0644) < 0)
+        return -1;
+    for (size_t i = 0; i < view->plan.file_count; i++) {
+        const struct view_file *file = &view->plan.files[i];
+
+        if (file->contents->size > 0 &&
+            write_file(own, file->name, file->contents->data, file->contents->size, 0644) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int make_own_folder(struct view *view, struct error *error)
+{
+    view->own_writable = view_open(view, VIEW_OWN_FOLDER);
+    if (view->own_writable < 0 || write_own_files(view) < 0)
+        return error_errno(error, "cannot fill %s", VIEW_OWN_FOLDER);
+    view->own = mount_copy(view->own_writable, MOUNT_READ_ONLY);
+    if (view->own < 0 || mount_attach(view->own, view->own_writable) < 0)
+        return error_errno(error, "cannot mount %s", VIEW_OWN_FOLDER);
+    return 0;
+}
+
+static int bind_node(struct view *view, const char *host, const char *inside, struct error *error)
+{
+    AUTO_FD int node = open(host, O_PATH | O_CLOEXEC);
+
+    if (node < 0)
+        return errno == ENOENT ? 0 : error_errno(error, "cannot open %s", host);
+    return view_attach(view, mount_copy(node, DEVICE_FLAGS), inside, error);
+}
+
+static int make_devices(struct view *view, struct error *error)
+{
+    static const char *const options[] = {"ptmxmode", "0666", "mode", "0600", NULL};
+    int result = view_attach(view, mount_new("devpts", options, MOUNT_NO_SETUID | MOUNT_NO_EXEC),
+                             "/dev/pts", error);
+
+    for (size_t i = 0; result == 0 && i < COUNT(devices); i++)
+        result = bind_node(view, devices[i], devices[i], error);
+
+    /* The caller's terminal is not in the new /dev/pts; ttyname() finds it under this name. */
+    for (int fd = 0; result == 0 && fd <= STDERR_FILENO; fd++) {
+        char terminal[64];
+
+        if (ttyname_r(fd, terminal, sizeof terminal) == 0)
+            return bind_node(view, terminal, "/dev/console", error);
+    }
+    return result;
+}
+
+/* uid 0 needs no capability to write to many things in /proc, or to change their modes. */
+static int seal_proc(struct view *view, struct error *error)
+{
+    AUTO_DIR DIR *proc = open_listing(view->root, "proc");
+
+    if (!proc)
+        return error_errno(error, "cannot list /proc");
+    for (struct dirent *entry = next_entry(proc); entry; entry = next_entry(proc)) {
+        uint64_t pid = 0;
+        struct stat info;
+
+        if (entry->d_type == DT_LNK || text_to_number(entry->d_name, INT_MAX, &pid))
+            continue;
+
+        AUTO_FD int fd = open_direct(dirfd(proc), entry->d_name, O_PATH);
+        if (fd < 0 || fstat(fd, &info) < 0)
+            return error_errno(error, "cannot open /proc/%s", entry->d_name);
+        if (info.st_mode == (S_IFREG | 0444))
+            continue;
+
+        bool private = S_ISREG(info.st_mode) && !(info.st_mode & S_IROTH);
+        AUTO_FD int closed = private ? open_direct(view->own, VIEW_CLOSED_FILE, O_PATH) : -1;
+        if (mount_bind(private ? closed : fd, fd, MOUNT_READ_ONLY) < 0)
+            return error_errno(error, "cannot make /proc/%s read-only", entry->d_name);
+    }
+    return 0;
+}
+
+static int make_proc(struct view *view, struct error *error)
+{
+    /* Read-only, nothing can be written into a process through /proc/PID/mem. */
+    int tree = mount_new("proc", NULL,
+                         MOUNT_NO_SETUID | MOUNT_NO_DEVICES | MOUNT_NO_EXEC |
+                             (view->policy->only ? MOUNT_READ_ONLY : 0));
+
+    if (tree < 0) {
+        int code = errno;
+        const char *cause = diagnose_proc(code);
+
+        return error_set(error, code, "cannot mount a fresh /proc: %s",
+                         cause ? cause : strerror(code));
+    }
+
+    int result = view_attach(view, tree, "/proc", error);
+    return result == 0 && view->is_root ? seal_proc(view, error) : result;
+}
+
+int view_add_system(struct view *view, struct error *error)
+{
+    int result = make_skeleton(view, error);
+
+    if (result == 0)
+        result = make_own_folder(view, error);
+    if (result == 0)
+        result = make_devices(view, error);
+    return result < 0 ? result : make_proc(view, error);
+}
+
+/* ssh refuses a drop-in that belongs to neither root nor the user, and root is "nobody" inside. */
+static int copy_ssh_settings(struct view *view, struct error *error)
+{
+    static const char path[] = "/etc/ssh/ssh_config.d";
+    AUTO_DIR DIR *dir = view->is_root ? NULL : open_listing(view->root, path + 1);
+    AUTO_FD int copy = -1;
+
+    for (struct dirent *entry = NULL; dir && (entry = next_entry(dir));) {
+        AUTO_FREE char *file = path_join(path, entry->d_name);
+        AUTO_FD int fd = open_resolved(view->root, file, O_RDONLY | O_NONBLOCK, RESOLVE_IN_ROOT);
+        AUTO_BUF struct buf text = {0};
+
+        if (fd < 0 || buf_read_fd(&text, fd, SSH_CONFIG_LIMIT) < 0)
+            continue; /* ssh could not have read it either */
+        if (copy < 0)
+            copy = view_new_folder(view);
+        if (copy < 0 || write_file(copy, entry->d_name, text.data, text.size, 0644) < 0)
+            return error_errno(error, "cannot copy %s", file);
+    }
+    return copy < 0 ? 0 : view_attach(view, mount_copy(copy, MOUNT_READ_ONLY), path, error);
+}
+
+static int replace_settings(struct view *view, bool first, struct error *error)
+{
+    for (size_t i = 0; i < COUNT(replaced); i++) {
+        AUTO_FD int target = view_open(view, replaced[i]);
+
+        /* In a container the host's own is a mount too, which cannot go away later. */
+        if (target < 0 || (!first && mount_is_root(target, "")))
+            continue;
+
+        AUTO_FD int source = open_direct(view->own, path_name(replaced[i]), O_PATH);
+        if ((source < 0 || mount_bind(source, target, 0) < 0) && errno != ENOENT)
+            return error_errno(error, "cannot mount over %s", replaced[i]);
+    }
+    return 0;
+}
+
+int view_adapt_system(struct view *view, struct error *error)
+{
+    const char *fifo = view->plan.jobserver_fifo;
+    int result = replace_settings(view, true, error);
+
+    if (result == 0)
+        result = copy_ssh_settings(view, error);
+    if (result == 0 && view->is_root)
+        result = view_hide_private(view, "/etc", error);
+    return result == 0 && fifo ? bind_node(view, fifo, fifo, error) : result;
+}
+
+int view_refresh(struct view *view, struct error *error)
+{
+    int result = replace_settings(view, false, error);
+
+    VEC_EACH (path, &view->private_files) {
+        struct path_rule rule = {*path, ACCESS_HIDE, .origin.layer = LAYER_IMPLIED};
+
+        if (result >= 0)
+            result = view_cover(view, &rule, error);
+    }
+    return result < 0 ? result : 0;
+}

@@ -1,0 +1,48 @@
+/* One run, from the command line to the exit status. */
+#pragma once
+
+#include "egress/egress.h"
+#include "policy/load.h"
+#include "sandbox/sandbox.h"
+
+enum { EXIT_DENIED = 123, EXIT_TIMED_OUT = 124 };
+
+struct outcome {
+    bool ended; /* init has said so, and `status` is the command's wait status */
+    int status;
+    bool timed_out;
+    bool failed; /* `failure` says how */
+    struct error failure;
+
+    size_t moved_aside, lost, to_review;
+    char *first_moved, *first_lost;
+};
+
+struct launch {
+    struct options options;
+    struct descriptors descriptors;
+    struct policy policy;
+    char *state;
+    struct run run;
+    struct audit *audit;
+
+    struct strv env;
+    struct trust trust;
+    struct inspector *inspector;
+    struct sandbox_plan plan;
+    struct sandbox sandbox;
+
+    struct event_base *loop;
+    struct egress *egress;
+    struct outcome outcome;
+};
+
+/* supervise.c: lets the command go, and serves it until the sandbox has ended. */
+int supervise(struct launch *launch, struct error *error);
+
+/* control.c: the socket for `weirctl allow`. */
+int control_open(struct launch *launch, struct error *error);
+void control_close(const struct launch *launch);
+
+/* summary.c: the few lines on stderr after a run that was not clean. */
+void summary_print(const struct launch *launch);

@@ -1,0 +1,260 @@
+/*
+ * weir: reads the policy, forks the sandbox, records the start, supervises, and ends as the command
+ * did. Any failure before the word to go means that the command never ran.
+ */
+#include "weir/launch.h"
+
+#include "base/path.h"
+#include "base/places.h"
+#include "state/review.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+static int print_text(const char *text)
+{
+    int result = write_all(STDOUT_FILENO, text, strlen(text));
+
+    if (result < 0)
+        say("cannot write to stdout: %s", strerror(-result));
+    return result < 0 ? EXIT_WEIR_FAILED : 0;
+}
+
+static int print_help(void)
+{
+    AUTO_BUF struct buf help = {0};
+
+    options_help(&help);
+    return print_text(buf_text(&help));
+}
+
+/* Takes for the supervisor what it needs, and notes what the command is to get back. */
+static int take_over_process(struct sandbox_plan *plan, struct error *error)
+{
+    sigset_t signals;
+
+    sandbox_signals(&signals);
+    plan->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    if (sigprocmask(SIG_BLOCK, &signals, &plan->signal_mask) < 0 ||
+        getrlimit(RLIMIT_NOFILE, &plan->descriptor_limit) < 0)
+        return error_errno(error, "cannot take over the signals");
+
+    /* If this fails, fewer connections fit. */
+    rlim_t most = plan->descriptor_limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+    return 0;
+}
+
+/* The file is made before the policy is resolved, so that the policy can protect it. */
+static int open_audit_file(const char *path, int *fd, struct error *error)
+{
+    if (path)
+        *fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
+    return path && *fd < 0 ? error_errno(error, "--audit %s", path) : 0;
+}
+
+static int open_run(struct launch *launch, struct error *error)
+{
+    const struct options *options = &launch->options;
+    AUTO_FD int audit_fd = -1;
+
+    if (access(VIEW_OWN_FOLDER "/hosts", F_OK) == 0)
+        return error_set(error, EBUSY,
+                         "this is already a weir sandbox, and weir cannot run inside weir: wrap "
+                         "make or its recipes, not both");
+
+    int result = descriptors_choose(&launch->descriptors, options->fds.items, options->fds.count,
+                                    options->command, error);
+    if (result == 0)
+        result = place_make_state(&launch->state, error);
+    if (result == 0)
+        result = open_audit_file(options->audit_file, &audit_fd, error);
+    if (result == 0)
+        result = policy_load(&launch->policy, options, error);
+    if (result == 0)
+        result = take_over_process(&launch->plan, error);
+    if (result == 0)
+        result = run_create(&launch->run, launch->state, error);
+    return result < 0 ? result : audit_open(&launch->audit, &launch->run, take_fd(&audit_fd), error);
+}
+
+static int plan_kernel(struct launch *launch, struct error *error)
+{
+    launch->plan.landlock = landlock_plan(&launch->policy);
+    if (launch->policy.only && launch->descriptors.writable_file && !launch->plan.landlock.loading)
+        return error_set(error, ENOTSUP,
+                         "[programs] only: without Landlock (Linux 5.19), a file that is passed "
+                         "for writing could be run; write through a pipe, as in '| cat >FILE'");
+    return 0;
+}
+
+static int fork_sandbox(struct launch *launch, struct error *error)
+{
+    struct view_file files[] = {{TRUST_BUNDLE_NAME, &launch->trust.bundle},
+                                {TRUST_EXTRA_NAME, &launch->trust.extra}};
+    struct sandbox_plan plan;
+
+    policy_environment(&launch->policy, &launch->env);
+    env_set(&launch->env, "WEIR_RUN", launch->run.id);
+    int result = plan_kernel(launch, error);
+    if (result == 0)
+        result = inspector_new(&launch->inspector, &launch->policy, VIEW_OWN_FOLDER, &launch->trust,
+                               &launch->env, error);
+    if (result < 0)
+        return result;
+
+    plan = launch->plan;
+    plan.view = (struct view_plan){&launch->policy, &launch->run, launch->state,
+                                   launch->descriptors.jobserver_fifo, files, COUNT(files)};
+    plan.descriptors = &launch->descriptors;
+    plan.command = launch->options.command;
+    plan.env = launch->env.items;
+    return sandbox_start(&launch->sandbox, &plan, error);
+}
+
+static int record_start(struct launch *launch, const char *policy_text, struct error *error)
+{
+    const struct policy *policy = &launch->policy;
+    VEC(struct audit_path_rule) paths = {0};
+
+    VEC_EACH (rule, &policy->paths)
+        VEC_PUSH(&paths, (struct audit_path_rule){access_name(rule->access), rule->path,
+                                                  rule->origin.file, rule->origin.line});
+
+    struct audit_start start = {
+        .process = {launch->sandbox.command,
+                    policy->command_path ? policy->command_path : launch->options.command[0]},
+        .command = launch->options.command,
+        .directory = policy->directory,
+        .level = policy->levels.items[policy->level],
+        .profiles = policy->profiles.items,
+        .policy = policy_text,
+        .paths = paths.items,
+        .path_count = paths.count,
+    };
+    int result = audit_start(launch->audit, &start);
+    VEC_FREE(&paths);
+    if (result < 0)
+        return error_set(error, -result, "cannot write the audit log, so nothing was run: %s",
+                         strerror(-result));
+    return 0;
+}
+
+/* A run that cannot be built is on record too. */
+static int start(struct launch *launch, struct error *error)
+{
+    AUTO_BUF struct buf policy_text = {0};
+    struct error unrecorded;
+    int result = fork_sandbox(launch, error);
+
+    policy_print(&launch->policy, true, &policy_text);
+    if (result == 0)
+        result = sandbox_await(&launch->sandbox, error);
+
+    int recorded = record_start(launch, buf_text(&policy_text), result < 0 ? &unrecorded : error);
+    if (result < 0 || recorded < 0)
+        return result < 0 ? result : recorded;
+    VEC_EACH (notice, &launch->policy.notices)
+        if (!launch->options.quiet)
+            say("%s", *notice);
+    return 0;
+}
+
+static int exit_code(const struct launch *launch)
+{
+    const struct outcome *outcome = &launch->outcome;
+
+    if (outcome->failed)
+        return EXIT_WEIR_FAILED;
+    if (outcome->timed_out)
+        return EXIT_TIMED_OUT;
+    if (WIFSIGNALED(outcome->status))
+        return 128 + WTERMSIG(outcome->status);
+    if (WEXITSTATUS(outcome->status) == 0 && launch->options.fail_on_deny &&
+        audit_denial_count(launch->audit) > 0)
+        return EXIT_DENIED;
+    return WEXITSTATUS(outcome->status);
+}
+
+static void finish(struct launch *launch)
+{
+    struct outcome *outcome = &launch->outcome;
+
+    inspector_free(TAKE(launch->inspector));
+    egress_end(launch->egress);
+    control_close(launch);
+    sandbox_stop(&launch->sandbox);
+    tree_remove(launch->run.fd, VIEW_SCRATCH_FOLDER);
+    outcome->to_review = review_finish(&launch->run);
+
+    if (outcome->failed)
+        audit_failure(launch->audit, outcome->failure.message);
+    int result = audit_exit(launch->audit, exit_code(launch));
+    if (result < 0 && !outcome->failed) {
+        outcome->failed = true;
+        error_set(&outcome->failure, -result,
+                  "cannot write the audit log, and what could not be recorded was denied: %s",
+                  strerror(-result));
+    }
+    summary_print(launch);
+}
+
+/* The caller sees a death by a signal as one. A shell's loop stops for Ctrl-C only then. */
+static void die_by(int number)
+{
+    sigset_t only;
+
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    (void)signal(number, SIG_DFL);
+    kill(getpid(), number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+}
+
+static int run(struct launch *launch)
+{
+    struct outcome *outcome = &launch->outcome;
+    struct error error;
+
+    if (open_run(launch, &error) < 0) {
+        run_close(&launch->run);
+        say("%s", error.message);
+        return EXIT_WEIR_FAILED;
+    }
+    if ((start(launch, &error) < 0 || supervise(launch, &error) < 0) && !outcome->failed) {
+        outcome->failed = true;
+        outcome->failure = error;
+    }
+    finish(launch);
+
+    int code = exit_code(launch);
+    audit_close(launch->audit);
+    run_close(&launch->run);
+    if (!outcome->failed && !outcome->timed_out && WIFSIGNALED(outcome->status))
+        die_by(WTERMSIG(outcome->status));
+    return code;
+}
+
+int main(int argc, char **argv)
+{
+    static struct launch launch = {.run.fd = -1, .sandbox = {.notes = -1, .requests = -1}};
+    struct error error;
+
+    if (argc < 1 || getuid() != geteuid() || getgid() != getegid())
+        die("weir must not be setuid or setgid");
+    if (descriptors_hold_standard(&launch.descriptors, &error) < 0 ||
+        options_parse(&launch.options, argv + 1, &error) < 0)
+        die("%s", error.message);
+    if (launch.options.help)
+        return print_help();
+    if (launch.options.version)
+        return print_text(PACKAGE_STRING "\n");
+    if (!launch.options.command[0])
+        die("no COMMAND to run; see weir --help");
+
+    launch.plan.own_arguments = argv;
+    /* A thread may still be in a lookup, so exit handlers must not run. */
+    _exit(run(&launch));
+}

@@ -1,0 +1,69 @@
+/* What weir says after a run. A clean one gets nothing, and none gets more than five lines. */
+#include "weir/launch.h"
+
+#include <inttypes.h>
+
+enum { MAX_LINES = 5 };
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void add_files(const struct launch *launch, struct strv *lines)
+{
+    const struct outcome *outcome = &launch->outcome;
+
+    if (outcome->moved_aside > 0)
+        strv_take(lines, xformat("moved aside what appeared at protected %s%s; see: weirctl diff %s",
+                                 outcome->first_moved, outcome->moved_aside > 1 ? " and more" : "",
+                                 launch->run.id));
+    if (outcome->to_review > outcome->moved_aside)
+        strv_take(lines, xformat("%zu change%s kept for review; see: weirctl diff %s",
+                                 outcome->to_review, plural(outcome->to_review), launch->run.id));
+    if (outcome->lost > 0)
+        strv_take(lines, xformat("%zu file%s written to the tmpfs %s gone; see: weirctl why --path %s",
+                                 outcome->lost, plural(outcome->lost),
+                                 outcome->lost == 1 ? "is" : "are", outcome->first_lost));
+}
+
+static void add_denials(const struct launch *launch, size_t room, struct strv *lines)
+{
+    AUTO_BUF struct buf text = {0};
+    uint64_t count = audit_denial_count(launch->audit);
+
+    if (count == 0)
+        return;
+    if (room > 1)
+        audit_summary(launch->audit, room - 1, &text);
+    for (char *rest = text.data; rest && *rest;)
+        strv_add(lines, strsep(&rest, "\n"));
+    strv_take(lines, xformat("%" PRIu64 " denial%s; for the lines that would allow %s: weirctl why %s",
+                             count, plural(count), count == 1 ? "it" : "them", launch->run.id));
+}
+
+void summary_print(const struct launch *launch)
+{
+    const struct outcome *outcome = &launch->outcome;
+    uint64_t overloads = launch->egress ? egress_overloads(launch->egress) : 0;
+    AUTO_STRV struct strv denials = {0};
+    AUTO_STRV struct strv rest = {0};
+
+    /* One line at most for how the run ended. Only weir's own failure outweighs --quiet. */
+    if (outcome->failed)
+        strv_add(&rest, outcome->failure.message);
+    else if (outcome->timed_out && !launch->options.quiet)
+        strv_add(&rest, "the command was ended at its time limit");
+    else if (overloads > 0 && !launch->options.quiet)
+        strv_take(&rest, xformat("%" PRIu64 " connection%s refused for lack of descriptors; raise "
+                                 "the hard limit (ulimit -Hn)",
+                                 overloads, plural(overloads)));
+    if (!launch->options.quiet) {
+        add_files(launch, &rest);
+        add_denials(launch, MAX_LINES - rest.count, &denials);
+    }
+    VEC_EACH (line, &denials)
+        say("%s", *line);
+    VEC_EACH (line, &rest)
+        say("%s", *line);
+}

@@ -1,0 +1,238 @@
+/* The supervisor while the command runs: one event loop, for egress, signals and init's notes. */
+#include "weir/launch.h"
+
+#include "sandbox/privilege.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/sysmacros.h>
+
+static const struct timeval audit_period = {.tv_sec = 2};
+
+static int make_sockets(void *context, int domain, int type, int protocol, int *fds, int count)
+{
+    const struct launch *launch = context;
+
+    return sandbox_socket(&launch->sandbox, &(struct socket_request){domain, type, protocol, count},
+                          fds);
+}
+
+static void signal_group(void *context, int number)
+{
+    const struct launch *launch = context;
+
+    note_send(launch->sandbox.notes, NOTE_GROUP_SIGNAL, number, NULL, NULL);
+    /* As with a real kill(), the sender has the signal before the call returns. */
+    make_sockets(context, AF_UNSPEC, 0, 0, NULL, 0);
+}
+
+static void on_signal(evutil_socket_t fd, UNUSED short what, void *context)
+{
+    const struct launch *launch = context;
+    struct signalfd_siginfo info;
+
+    while (read(fd, &info, sizeof info) == sizeof info) {
+        /* The rest are about the supervisor itself: a child, a broken pipe, a timer, a wake-up. */
+        bool sent = info.ssi_code <= SI_USER && info.ssi_pid != (uint32_t)getpid();
+        bool from_terminal = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGALRM;
+
+        if (launch->outcome.ended && (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM))
+            event_base_loopbreak(launch->loop);
+        else if (sent || from_terminal)
+            note_send(launch->sandbox.notes, NOTE_SIGNAL, (int)info.ssi_signo, NULL, NULL);
+    }
+}
+
+/*
+ * Stops as the command has, so that the shell sees the job stop. The signal is raised while blocked,
+ * where a SIGCONT cancels it; and any further note from init sends one.
+ */
+static void stop_too(int notes, int number)
+{
+    int flags = fcntl(notes, F_GETFL);
+    sigset_t stop;
+
+    if (number == SIGSTOP)
+        number = SIGTSTP;
+    sigemptyset(&stop);
+    sigaddset(&stop, number);
+    if (fcntl(notes, F_SETOWN, getpid()) < 0 || fcntl(notes, F_SETSIG, SIGCONT) < 0 ||
+        fcntl(notes, F_SETFL, flags | O_ASYNC) < 0)
+        return;
+
+    kill(getpid(), number);
+    if (poll(&(struct pollfd){notes, POLLIN, 0}, 1, 0) == 0) {
+        sigprocmask(SIG_UNBLOCK, &stop, NULL);
+        sigprocmask(SIG_BLOCK, &stop, NULL);
+    }
+    fcntl(notes, F_SETFL, flags);
+}
+
+static void fail(struct outcome *outcome, int code, const char *message)
+{
+    if (!outcome->failed)
+        error_set(&outcome->failure, code, "%s", message);
+    outcome->failed = true;
+}
+
+static void take_note(struct launch *launch, const struct note *note)
+{
+    struct outcome *outcome = &launch->outcome;
+
+    switch (note->kind) {
+    case NOTE_ENTERED:
+        egress_set_root_device(launch->egress, makedev(0, note->value));
+        break;
+    case NOTE_STOPPED:
+        stop_too(launch->sandbox.notes, note->value);
+        break;
+    case NOTE_MOVED_ASIDE:
+        audit_finding(launch->audit, "moved_aside", "Change to a protected path moved aside",
+                      note->text, NULL);
+        if (outcome->moved_aside++ == 0)
+            outcome->first_moved = xstrdup(note->text);
+        break;
+    case NOTE_LOST_WORK:
+        outcome->lost = note->value;
+        outcome->first_lost = xstrdup(note->text);
+        break;
+    case NOTE_TIMED_OUT:
+        audit_finding(launch->audit, "time_limit", "Time limit reached", NULL, NULL);
+        outcome->timed_out = true;
+        break;
+    case NOTE_FAILED:
+        fail(outcome, note->value, note->text);
+        break;
+    case NOTE_ENDED:
+        outcome->status = note->value;
+        outcome->ended = true;
+        break;
+    default:
+        break;
+    }
+}
+
+static void on_note(evutil_socket_t fd, UNUSED short what, void *context)
+{
+    struct launch *launch = context;
+    struct note note;
+
+    if (note_receive(fd, &note, NULL) > 0) {
+        take_note(launch, &note);
+    } else {
+        fail(&launch->outcome, ESRCH, "the sandbox's init was killed, and the command with it");
+        launch->outcome.ended = true;
+    }
+    if (launch->outcome.ended) {
+        event_del(event_base_get_running_event(launch->loop));
+        event_base_loopbreak(launch->loop);
+    }
+}
+
+static void on_audit_period(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
+{
+    audit_tick(((struct launch *)context)->audit);
+}
+
+static int watch(struct launch *launch, int fd, event_callback_fn callback)
+{
+    struct event *event =
+        event_new(launch->loop, fd, EV_PERSIST | (fd < 0 ? 0 : EV_READ), callback, launch);
+
+    return event ? event_add(event, fd < 0 ? &audit_period : NULL) : -1;
+}
+
+static void on_library_message(int severity, const char *message)
+{
+    if (severity == EVENT_LOG_ERR)
+        say("%s", message);
+}
+
+static void on_library_failure(UNUSED int code)
+{
+    die("the event loop failed");
+}
+
+static int make_loop(struct launch *launch, struct error *error)
+{
+    struct event_config *config = event_config_new();
+    sigset_t signals;
+
+    event_set_log_callback(on_library_message);
+    event_set_fatal_callback(on_library_failure);
+    if (config) {
+        event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV);
+        launch->loop = event_base_new_with_config(config);
+        event_config_free(config);
+    }
+    sandbox_signals(&signals);
+    int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (!launch->loop || fd < 0 || watch(launch, fd, on_signal) < 0 ||
+        watch(launch, launch->sandbox.notes, on_note) < 0 || watch(launch, -1, on_audit_period) < 0)
+        return error_errno(error, "cannot make the event loop");
+    return 0;
+}
+
+static int open_egress(struct launch *launch, struct error *error)
+{
+    struct egress_sandbox sandbox = {
+        .listener = launch->sandbox.listener,
+        .sockets = launch->sandbox.sockets,
+        .init = launch->sandbox.init,
+        /* Landlock would let a swapped connect() disconnect a socket of the host's. */
+        .kernel_guards_connect = launch->plan.landlock.sockets && !launch->descriptors.host_network,
+        .make_sockets = make_sockets,
+        .signal_group = signal_group,
+        .context = launch,
+    };
+
+    if (launch->inspector)
+        inspector_attach(launch->inspector, launch->loop, launch->audit);
+
+    int result = egress_new(&launch->egress, &launch->policy, launch->loop, launch->audit,
+                            launch->inspector, &sandbox, error);
+    VEC_EACH (rule, &launch->policy.publish)
+        if (result == 0)
+            result = egress_publish(launch->egress, rule, error);
+    return result;
+}
+
+/* A shell inside takes the terminal for a group of its own, and cannot name ours to give it back. */
+static void reclaim_terminal(int terminal)
+{
+    pid_t group = terminal < 0 ? -1 : tcgetpgrp(terminal);
+
+    if (group > 0 && group != getpgrp() && kill(-group, 0) < 0 && errno == ESRCH)
+        tcsetpgrp(terminal, getpgrp());
+}
+
+int supervise(struct launch *launch, struct error *error)
+{
+    AUTO_FD int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    if (terminal >= 0 && tcgetpgrp(terminal) != getpgrp())
+        close_fd(&terminal);
+
+    int result = make_loop(launch, error);
+    if (result == 0)
+        result = open_egress(launch, error);
+    if (result == 0)
+        result = control_open(launch, error);
+    if (result < 0)
+        return result;
+
+    /* If init has failed, its note says why. */
+    note_send(launch->sandbox.notes, NOTE_GO, 0, NULL, NULL);
+    descriptors_release(&launch->descriptors);
+    result = privilege_drop_for_supervisor(error);
+    if (result < 0)
+        return result;
+    run_expire(launch->state);
+
+    if (event_base_dispatch(launch->loop) != 0 || !launch->outcome.ended)
+        return error_errno(error, "the event loop failed");
+    reclaim_terminal(terminal);
+    egress_drain(launch->egress);
+    return 0;
+}
