@@ -5,14 +5,14 @@
 
 #include <errno.h>
 #include <linux/filter.h>
+#include <linux/ip.h>
 #include <netinet/icmp6.h>
-#include <netinet/ip.h>
 #include <netinet/ip6.h>
-#include <netinet/ip_icmp.h>
 #include <netinet/tcp.h>
 #include <string.h>
 
 enum { MARK = 0x77656972, BACKLOG = 4096, HOPS = 64, ICMP_HEADER = 8, TCP_FLAGS_AT = 13 };
+enum { ICMP_DEST_UNREACH = 3, ICMP_HOST_UNREACH = 1 }; /* their header has a struct ip of its own */
 enum { RAW_BUFFER = 1 << 20, PACKET_SIZE = 256 };
 
 static const struct ip relay_addresses[] = {INSIDE_RELAY_V4, INSIDE_RELAY_V6};
@@ -106,10 +106,15 @@ static size_t assemble(const struct packet *packet, uint8_t *out)
     bool v4 = ip_is_v4(packet->to);
     size_t skip = v4 ? 12 : 0;
     size_t start = v4 ? sizeof(struct iphdr) : sizeof(struct ip6_hdr);
-    struct iphdr ip4 = {.version = 4, .ihl = 5, .tot_len = htons(start + packet->size), .ttl = HOPS,
+    struct iphdr ip4 = {.version = 4,
+                        .ihl = 5,
+                        .tot_len = htons(start + packet->size),
+                        .ttl = HOPS,
                         .protocol = packet->protocol};
-    struct ip6_hdr ip6 = {.ip6_flow = htonl(6U << 28), .ip6_plen = htons(packet->size),
-                          .ip6_nxt = packet->protocol, .ip6_hlim = HOPS};
+    struct ip6_hdr ip6 = {.ip6_flow = htonl(6U << 28),
+                          .ip6_plen = htons(packet->size),
+                          .ip6_nxt = packet->protocol,
+                          .ip6_hlim = HOPS};
     uint8_t *addresses = out + start - 2 * (16 - skip);
     uint8_t *checksum = out + start + packet->checksum_at;
     uint32_t sum = 0;
@@ -141,7 +146,7 @@ static int transmit(const struct gate *gate, const struct packet *packet)
 
 static struct packet packet_of(const struct gate *gate, const struct syn *syn)
 {
-    return (struct packet){&syn->source, &relay_addresses[gate->v6], IPPROTO_TCP, syn->segment,
+    return (struct packet){&syn->source, &relay_addresses[gate->v6],    IPPROTO_TCP, syn->segment,
                            syn->size,    offsetof(struct tcphdr, check)};
 }
 
@@ -160,8 +165,12 @@ void gate_refuse(const struct gate *gate, const struct syn *syn, int code)
 
     memcpy(&asked, syn->segment, sizeof asked);
     if (code == ECONNREFUSED) {
-        struct tcphdr reset = {.source = asked.dest, .dest = asked.source,
-                               .ack_seq = htonl(ntohl(asked.seq) + 1), .doff = 5, .rst = 1, .ack = 1};
+        struct tcphdr reset = {.source = asked.dest,
+                               .dest = asked.source,
+                               .ack_seq = htonl(ntohl(asked.seq) + 1),
+                               .doff = 5,
+                               .rst = 1,
+                               .ack = 1};
 
         transmit(gate, &(struct packet){original.to, original.from, IPPROTO_TCP, &reset,
                                         sizeof reset, original.checksum_at});

@@ -6,7 +6,7 @@
 #include "egress/egress-private.h"
 
 #include <linux/filter.h>
-#include <netinet/ip.h>
+#include <linux/ip.h>
 #include <netinet/udp.h>
 
 enum { DATAGRAMS_A_TURN = 64 };
@@ -57,8 +57,10 @@ static int receive(int fd, bool v6, struct ip *to, struct udphdr *header)
         char bytes[CMSG_SPACE(sizeof(struct in6_pktinfo))];
     } control;
     struct iovec part = {&packet, sizeof packet};
-    struct msghdr message = {
-        .msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    struct msghdr message = {.msg_iov = &part,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
     ssize_t size = recvmsg(fd, &message, 0);
 
     if (size < 0)

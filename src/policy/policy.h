@@ -70,6 +70,7 @@ struct path_rule {
     bool optional;       /* written with "?" */
     bool pin;            /* in a `write` grant, the folders above it cannot be renamed */
     bool git_config;     /* a `protect` rule that the guard enforces itself, by contents */
+    bool own;            /* hides one of weir's own folders */
     const char *written; /* absolute, with its symlinks; NULL if that is `path` */
 };
 

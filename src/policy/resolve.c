@@ -39,8 +39,7 @@ static const char *wrong_type(enum access access, mode_t type)
     if (access == ACCESS_DEVICE && !device)
         return S_ISDIR(type) ? "is a folder: name the devices in it, or end in /*"
                              : "is not a device";
-    if ((is_kept_folder(access) || access == ACCESS_REDIRECT || access == ACCESS_REVIEW) &&
-        !S_ISDIR(type))
+    if ((is_kept_folder(access) || access == ACCESS_REVIEW) && !S_ISDIR(type))
         return "is not a folder: name the folder that holds it";
     return NULL;
 }
@@ -89,6 +88,7 @@ int resolver_add(struct resolver *resolver, const char *path, enum access access
                  .id = found.id,
                  .optional = flags & RULE_OPTIONAL,
                  .pin = pin || (flags & RULE_PIN),
+                 .own = flags & RULE_OWN,
                  .git_config = flags & RULE_GIT_CONFIG,
                  .written = found.link_count ? absolute : NULL},
         .flags = flags,

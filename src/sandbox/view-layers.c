@@ -16,9 +16,8 @@ static int mount_overlay(struct view *view, const struct path_rule *rule, int lo
                          int work, struct error *error)
 {
     struct fd_path paths[] = {fd_path(lower), fd_path(upper), fd_path(work)};
-    const char *options[] = {"lowerdir", paths[0].text, "upperdir",  paths[1].text,
-                             "workdir",  paths[2].text, "userxattr", NULL,
-                             NULL};
+    const char *options[] = {"lowerdir",    paths[0].text, "upperdir", paths[1].text, "workdir",
+                             paths[2].text, "userxattr",   NULL,       NULL};
     struct stat info;
     int tree = -1;
 
@@ -84,10 +83,6 @@ int view_review(struct view *view, const struct path_rule *rule, int source, str
 {
     struct review_layer layer = {0};
 
-    if (!S_ISDIR(rule->type))
-        return error_set(error, ENOTDIR, "cannot review %s: name the folder that holds it",
-                         rule->path);
-
     int result = review_add_layer(view->plan.run, rule->path, &layer, error);
     if (result < 0)
         return result;
@@ -107,10 +102,6 @@ int view_kept(struct view *view, const struct path_rule *rule, struct error *err
         .directory = rule->access == ACCESS_PERSIST ? policy->directory : NULL,
         .level = policy->levels.items[policy->level],
     };
-
-    if (rule->type && !S_ISDIR(rule->type))
-        return error_set(error, ENOTDIR, "cannot keep %s: `%s` takes a folder", rule->path,
-                         access_name(rule->access));
 
     AUTO_FD int folder = kept_open(view->plan.state, &key, error);
     if (folder < 0)

@@ -54,7 +54,8 @@ int view_attach(const struct view *view, int tree, const char *path, struct erro
 
     AUTO_FD int target = view_make(view, path, S_ISDIR(info.st_mode));
     if (target == -EROFS)
-        return error_set(error, EROFS, "cannot mount %s in a read-only folder: make it first", path);
+        return error_set(error, EROFS, "cannot mount %s in a read-only folder: make it first",
+                         path);
     if (target < 0 || mount_attach(owned, target) < 0)
         return error_errno(error, "cannot mount %s", path);
     return 0;
@@ -131,7 +132,8 @@ static int pin_above(struct view *view, const char *path, struct error *error)
 
 static bool has_anything_below(const struct policy *policy, const struct path_rule *rule)
 {
-    if (rule + 1 < policy->paths.items + policy->paths.count && path_within(rule->path, rule[1].path))
+    if (rule + 1 < policy->paths.items + policy->paths.count &&
+        path_within(rule->path, rule[1].path))
         return true;
     VEC_EACH (link, &policy->links)
         if (path_within(rule->path, link->path))
@@ -199,7 +201,8 @@ static int mount_host(struct view *view, const struct path_rule *rule, struct er
         return error_set(error, ESTALE, "%s was replaced as weir started: try again", rule->path);
 
     if (rule->access == ACCESS_REDIRECT || rule->access == ACCESS_REVIEW) {
-        tree = (rule->access == ACCESS_REVIEW ? view_review : view_redirect)(view, rule, source, error);
+        tree = (rule->access == ACCESS_REVIEW ? view_review : view_redirect)(view, rule, source,
+                                                                             error);
         return tree < 0 ? tree : view_attach(view, tree, rule->path, error);
     }
     if (users && view->policy->level > 0 && (tree = view_detached(view, source)) >= 0)
@@ -219,10 +222,10 @@ static int add_link(struct view *view, const char *path, const char *target, str
     return 0;
 }
 
-/* A grant of / or /run is one of each thing in it, so that the sandbox keeps its own places. */
+/* A grant of / is one of each thing in it, so that the sandbox keeps its own places. */
 static int mount_each_entry(struct view *view, const struct path_rule *rule, struct error *error)
 {
-    static const char *const own[] = {"/dev", "/proc", "/run", "/tmp", VIEW_OWN_FOLDER};
+    static const char *const own[] = {"/dev", "/proc", "/run", "/tmp"};
     AUTO_DIR DIR *dir = open_listing(AT_FDCWD, rule->path);
     int result = dir ? 0 : error_errno(error, "cannot list %s", rule->path);
 
@@ -244,6 +247,11 @@ static int mount_each_entry(struct view *view, const struct path_rule *rule, str
         else if (S_ISDIR(info.st_mode) || S_ISREG(info.st_mode))
             result = mount_host(view, &part, error);
     }
+
+    AUTO_FD int covered = result < 0 ? -1 : view_open(view, "/var/tmp");
+    AUTO_FD int fresh = covered < 0 ? -1 : view_new_folder(view);
+    if (covered >= 0 && (fresh < 0 || mount_bind(fresh, covered, 0) < 0))
+        return error_errno(error, "cannot mount a fresh /var/tmp");
     return result;
 }
 
@@ -263,7 +271,7 @@ static int mount_rule(struct view *view, const struct path_rule *rule, struct er
     }
     if (!rule->type)
         return 0;
-    if (text_equal(rule->path, "/") || text_equal(rule->path, "/run"))
+    if (text_equal(rule->path, "/"))
         return mount_each_entry(view, rule, error);
     return mount_host(view, rule, error);
 }
