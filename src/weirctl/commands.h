@@ -13,6 +13,7 @@ command_function command_doctor;
 command_function command_classify, command_level, command_declassify;
 command_function command_runs;
 command_function command_log;
+command_function command_why;
 command_function command_allow;
 command_function command_diff;
 command_function command_apply;

@@ -19,6 +19,8 @@ static const struct command commands[] = {
     {"doctor", "[--json]", "check that weir can run here, and name the fix", command_doctor},
     {"runs", "[--json]", "list runs, live and past", command_runs},
     {"log", "[-f|--follow] [--denied] [--json] [RUN|FILE]", "print a run's events", command_log},
+    {"why", "[--run RUN] [RUN|FILE]\n--path PATH [RUN|FILE]",
+     "print a profile that allows what was denied, or explain a path", command_why},
     {"allow", "[--run RUN] [--publish [HOSTPORT:]PORT] [[PROGRAM=]HOST[:PORT]]...",
      "add an endpoint or a published port to a live run", command_allow},
     {"diff", "[--json] [RUN]", "show the changes kept for review", command_diff},

@@ -1,0 +1,220 @@
+/*
+ * Gathers the denials, each kind once. A shared log may hold runs under different policies, and
+ * one profile can serve only one of them: that of the latest denial, or of the run that is named.
+ */
+#include "weirctl/why/why.h"
+
+#include "base/text.h"
+#include "base/words.h"
+#include "policy/reader.h"
+#include "policy/value.h"
+#include "weirctl/commands.h"
+#include "weirctl/ctl.h"
+#include "weirctl/output.h"
+#include "weirctl/source.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MAX_REFUSALS 2000
+#define MAX_DRAFT (PROFILE_MAX_SIZE * 3 / 4)
+
+/* The runs that had one policy. */
+struct group {
+    struct run_start start; /* of the first; its id is NULL if the log has no start event */
+    VEC(struct refusal *) refusals;
+    struct table kinds;
+    uint64_t left_out; /* denials that the log only counted, or that are past MAX_REFUSALS */
+};
+
+struct gathered {
+    struct pool pool;
+    const char *only; /* the start of the one run's id, or NULL */
+    VEC(struct group *) groups;
+    struct table by_policy, by_run;
+    struct group *chosen;
+};
+
+static void gathered_free(struct gathered *all)
+{
+    VEC_EACH (group, &all->groups) {
+        VEC_EACH (refusal, &(*group)->refusals)
+            log_entry_free(&(*refusal)->entry);
+        VEC_FREE(&(*group)->refusals);
+        table_free(&(*group)->kinds);
+        run_start_free(&(*group)->start);
+    }
+    VEC_FREE(&all->groups);
+    table_free(&all->by_policy);
+    table_free(&all->by_run);
+    pool_free(&all->pool);
+}
+
+/* Takes over `start` if it is the first with its policy. */
+static struct group *join_group(struct gathered *all, const char *run, struct run_start *start)
+{
+    const char *policy = start->policy ? start->policy : "";
+    struct group *group = table_get(&all->by_policy, policy);
+
+    if (!group) {
+        group = pool_keep(&all->pool, xalloc(sizeof *group));
+        group->start = *start;
+        *start = (struct run_start){0};
+        table_put(&all->by_policy, policy, group);
+        VEC_PUSH(&all->groups, group);
+    }
+    table_put(&all->by_run, pool_keep(&all->pool, xstrdup(run)), group);
+    return group;
+}
+
+static char *kind_of(const struct log_entry *entry)
+{
+    const char *const parts[] = {entry->program, entry->hostname ? entry->hostname : entry->ip,
+                                 entry->socket,  entry->detail,
+                                 entry->method,  entry->path,
+                                 entry->query,   entry->model};
+    struct buf kind = {0};
+
+    buf_format(&kind, "%lld", entry->port);
+    for (size_t i = 0; i < COUNT(parts); i++)
+        buf_format(&kind, " %zu %s", parts[i] ? strlen(parts[i]) : 0, parts[i] ? parts[i] : "");
+    return buf_take(&kind);
+}
+
+/* Takes over `entry` if it is the first of its kind. */
+static void add_denial(struct gathered *all, struct group *group, struct log_entry *entry)
+{
+    AUTO_FREE char *kind = kind_of(entry);
+    struct refusal *refusal = table_get(&group->kinds, kind);
+
+    all->chosen = group;
+    if (refusal) {
+        refusal->count++;
+    } else if (group->refusals.count >= MAX_REFUSALS) {
+        group->left_out++;
+    } else {
+        refusal = pool_keep(&all->pool, xalloc(sizeof *refusal));
+        *refusal = (struct refusal){*entry, 1};
+        json_decref(TAKE(refusal->entry.event));
+        *entry = (struct log_entry){0};
+        table_put(&group->kinds, pool_keep(&all->pool, TAKE(kind)), refusal);
+        VEC_PUSH(&group->refusals, refusal);
+    }
+}
+
+static void add_entry(struct gathered *all, struct log_entry *entry)
+{
+    AUTO_START struct run_start start = {0};
+    const char *run = entry->run ? entry->run : "";
+    struct group *group = table_get(&all->by_run, run);
+    struct error damage;
+
+    if (all->only && !text_after(run, all->only))
+        return;
+    if (!group) {
+        (void)run_start_parse(&start, entry->event, &damage); /* advice can do without */
+        group = join_group(all, run, &start);
+    }
+    if (!all->chosen || all->chosen->refusals.count == 0)
+        all->chosen = group;
+    if (entry->denied)
+        add_denial(all, group, entry);
+    else if (entry->finding && text_equal(entry->finding, "denials_counted"))
+        group->left_out += log_entry_number(entry, "unmapped.others");
+}
+
+static void print_heading(const struct gathered *all)
+{
+    const struct run_start *start = &all->chosen->start;
+    AUTO_BUF struct buf command = {0};
+
+    VEC_EACH (word, &start->command)
+        words_add(&command, *word);
+    if (start->id)
+        out_line(COLOUR_NONE, "# Run %.40s in %.200s: %.200s", start->id, start->directory,
+                 buf_text(&command));
+    else
+        puts("# The log does not hold the run's policy, so give its profiles with -p as well.");
+    if (all->chosen->refusals.count == 0)
+        puts("# Nothing was denied. For a file that could not be used, try `weirctl why --path`.");
+    else
+        puts("# Read each line before you use this with `weir -p FILE`: a denial may have been "
+             "right.");
+    VEC_EACH (group, &all->groups)
+        if (*group != all->chosen && (*group)->refusals.count > 0)
+            out_line(COLOUR_NONE, "# Under another policy there were denials too: see --run %.40s",
+                     (*group)->refusals.items[0]->entry.run ? (*group)->refusals.items[0]->entry.run
+                                                            : "?");
+}
+
+static void advise_all(struct adviser *adviser, const struct group *group)
+{
+    uint64_t left_out = group->left_out;
+
+    for (int requests = 0; requests <= 1; requests++)
+        VEC_EACH (refusal, &group->refusals) {
+            if (((*refusal)->entry.class_uid == AUDIT_CLASS_HTTP) != requests)
+                continue;
+            if (adviser->draft.size < MAX_DRAFT)
+                advise(adviser, *refusal);
+            else
+                left_out += (*refusal)->count;
+        }
+    if (left_out > 0)
+        draft_comment(&adviser->draft, NULL,
+                      "%" PRIu64 " more denials came in a flood, and may not be covered.",
+                      left_out);
+}
+
+static int print_profile(const struct gathered *all, struct error *error)
+{
+    const struct group *group = all->chosen;
+    CLEANUP(recorded_free) struct recorded recorded = {0};
+    AUTO_BUF struct buf text = {0};
+    struct adviser adviser = {.recorded = &recorded};
+    int result = recorded_read(&recorded, group->start.id ? &group->start : NULL, error);
+
+    if (result < 0)
+        return result;
+    if (recorded.start)
+        restate_run(&adviser.draft, &recorded);
+    advise_all(&adviser, group);
+    print_heading(all);
+    draft_print(&adviser.draft, &text);
+    fputs(buf_text(&text), stdout);
+    table_free(&adviser.made);
+    draft_free(&adviser.draft);
+    return 0;
+}
+
+static int explain(struct source *source, const char *only, const char *path, struct error *error)
+{
+    CLEANUP(gathered_free) struct gathered all = {.only = only};
+    int result = 0;
+
+    while ((result = source_next(source, error)) > 0)
+        add_entry(&all, &source->entry);
+    if (result < 0 || (result = source_finish(source, error)) < 0)
+        return result;
+    if (!all.chosen)
+        return error_set(error, ENOENT, "%s holds no event%s%s", source->name,
+                         only ? " of run " : "", only ? only : "");
+    if (path && !all.chosen->start.id)
+        return error_set(error, ENOENT, "%s does not hold the run's policy", source->name);
+    return path ? explain_path(&all.chosen->start, path, error) : print_profile(&all, error);
+}
+
+int command_why(char **args, struct error *error)
+{
+    AUTO_SOURCE struct source source = SOURCE_NONE;
+    AUTO_STRV struct strv names = {0};
+    const char *path = NULL;
+    const char *run = NULL;
+    const struct ctl_option options[] = {{"--path", .value = &path}, {"--run", .value = &run}, {0}};
+    int result = ctl_parse(args, options, &names, 0, 1, error);
+
+    if (result == 0)
+        result = source_open(&source, names.count ? names.items[0] : run, error);
+    return result < 0 ? result : explain(&source, names.count ? run : NULL, path, error);
+}

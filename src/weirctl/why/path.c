@@ -1,0 +1,133 @@
+/* weirctl why --path: the rule that decided a path. Symlinks are taken as the host has them now. */
+#include "weirctl/why/why.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "weirctl/output.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+static const struct look {
+    const char *access, *seen, *writes;
+    bool shows_host;
+} looks[] = {
+    {"read", "the host's contents", "failed: it was read-only", true},
+    {"write", "the host's contents", "reached the host", true},
+    {"redirect", "the host's contents", "landed in the tmpfs, and were gone at exit", true},
+    {"review", "the host's contents", "were kept aside, for `weirctl diff` and `apply`", true},
+    {"persist", "a folder that weir keeps for this working directory, not the host's contents",
+     "are there for the next run, and did not reach this path on the host", false},
+    {"state", "a folder that weir keeps for all working directories, not the host's contents",
+     "are there for the next run, and did not reach this path on the host", false},
+    {"hide", "nothing of its contents: it was hidden", "failed", false},
+    {"protect", "the host's contents",
+     "failed: it was read-only. If it was absent, what appeared was moved aside for review", true},
+    {"socket", "the host's socket, which could be connected to", "could not replace it", true},
+    {"device", "the host's device", "went to the device", true},
+};
+
+static const struct look ungranted = {"", "nothing of the host's: it was not visible",
+                                      "landed in the tmpfs, and were gone at exit", false};
+
+/* What a sandbox has of its own, unless a rule names that path or one below it. */
+static const char *const own_places[] = {"/proc", "/dev", "/run/weir", "/etc/resolv.conf",
+                                         "/etc/hosts"};
+
+static const struct look *look_of(const struct audit_path_rule *rule)
+{
+    for (size_t i = 0; rule && i < COUNT(looks); i++)
+        if (text_equal(looks[i].access, rule->access))
+            return &looks[i];
+    return &ungranted;
+}
+
+static size_t rules_below(const struct run_start *start, const char *path)
+{
+    size_t count = 0;
+
+    VEC_EACH (rule, &start->paths)
+        count += path_within(path, rule->path) && !text_equal(path, rule->path);
+    return count;
+}
+
+/* A symlink was there inside if its folder was, or if it was on the way to some rule's path. */
+static char *follow(const struct run_start *start, const char *path)
+{
+    char *target = realpath(path, NULL);
+
+    if (target) {
+        const struct audit_path_rule *rule = recorded_rule_at(start, target);
+
+        if (look_of(recorded_rule_at(start, path))->shows_host || rules_below(start, target) > 0 ||
+            (rule && text_equal(rule->path, target)))
+            return target;
+    }
+    free(target);
+    return xstrdup(path);
+}
+
+static char *resolve(const struct run_start *start, const char *directory, const char *path)
+{
+    AUTO_FREE char *parts = xstrdup(path);
+    char *reached = xstrdup(*path == '/' ? "/" : directory);
+
+    for (char *rest = parts, *name = NULL; (name = strsep(&rest, "/"));) {
+        if (!*name || text_equal(name, "."))
+            continue;
+
+        AUTO_FREE char *before = reached;
+        AUTO_FREE char *next =
+            text_equal(name, "..") ? path_parent(before) : path_join(before, name);
+        reached = path_within("/proc", next) || path_within("/dev", next) ? TAKE(next)
+                                                                          : follow(start, next);
+    }
+    return reached;
+}
+
+static const char *own_place_of(const char *path, const struct audit_path_rule *rule)
+{
+    for (size_t i = 0; i < COUNT(own_places); i++)
+        if (path_within(own_places[i], path) && !(rule && path_within(own_places[i], rule->path)))
+            return own_places[i];
+    return NULL;
+}
+
+static void print_rule(const struct audit_path_rule *rule)
+{
+    if (!rule)
+        out_line(COLOUR_NONE, "  rule:   none; grant it with --read or --write");
+    else if (rule->line)
+        out_line(COLOUR_NONE, "  rule:   %s = %s (%s:%u)", rule->access, rule->path, rule->file,
+                 rule->line);
+    else
+        out_line(COLOUR_NONE, "  rule:   %s = %s (%s)", rule->access, rule->path, rule->file);
+}
+
+int explain_path(const struct run_start *start, const char *path, struct error *error)
+{
+    AUTO_FREE char *directory = realpath(".", NULL);
+
+    if (!*path)
+        return error_set(error, EINVAL, "--path needs a path");
+    if (!directory && *path != '/')
+        return error_errno(error, "cannot find the working directory");
+
+    AUTO_FREE char *real = resolve(start, directory, path);
+    const struct audit_path_rule *rule = recorded_rule_at(start, real);
+    const char *own = own_place_of(real, rule);
+    size_t below = rules_below(start, real);
+
+    out_line(COLOUR_BOLD, "%s, in run %s", real, start->id);
+    if (own) {
+        out_line(COLOUR_NONE, "  seen:   the sandbox's own %s, not the host's", own);
+        out_line(COLOUR_NONE, "  rule:   none; every sandbox has that");
+    } else {
+        out_line(COLOUR_NONE, "  seen:   %s", look_of(rule)->seen);
+        out_line(COLOUR_NONE, "  writes: %s", look_of(rule)->writes);
+        print_rule(rule);
+    }
+    if (below > 0)
+        out_line(COLOUR_NONE, "  below:  %zu other rule%s", below, below == 1 ? "" : "s");
+    return 0;
+}

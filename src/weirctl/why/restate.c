@@ -1,0 +1,86 @@
+/* The run's own policy: its profiles are included, and what its options said is copied as keys. */
+#include "weirctl/why/why.h"
+
+#include "base/path.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "policy/value.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void include(struct draft *draft, const char *profile)
+{
+    AUTO_BUF struct buf value = {0};
+
+    value_quote(&value, profile, false);
+    draft_line(draft, draft_section(draft, "profile", ""), "include", value.data);
+}
+
+static void copy_line(struct draft *draft, const struct recorded_line *line)
+{
+    struct section *section = draft_section(draft, line->kind, line->name);
+
+    if (text_equal(line->kind, "env") && text_equal(line->key, "set"))
+        draft_comment(draft, section, "The log holds no values, so set this again: %s",
+                      line->value);
+    else
+        draft_line(draft, section, line->key, line->value);
+}
+
+static bool is_output(const char *profile)
+{
+    struct stat file;
+    struct stat output;
+
+    return *profile == '/' && stat(profile, &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+           file.st_dev == output.st_dev && file.st_ino == output.st_ino;
+}
+
+/* The profile that a line came from, as `include` would name it; or NULL. */
+static char *source_of(const struct recorded_line *line)
+{
+    const char *colon = strrchr(line->origin, ':');
+
+    if (*line->origin != '/' || !colon)
+        return NULL;
+
+    AUTO_FREE char *shipped = place_profiles();
+    AUTO_FREE char *file = xstrndup(line->origin, colon - line->origin);
+    const char *name = path_below(shipped, file);
+    if (text_equal(path_name(file), "site.ini"))
+        return NULL;
+    return name && text_ends(name, ".ini") ? xstrndup(name, strlen(name) - 4) : TAKE(file);
+}
+
+/*
+ * `weirctl why > fix.ini` after a run with `-p fix.ini`. The shell has emptied that file, and it
+ * cannot include itself, so its lines are taken from the log and its includes from their origins.
+ */
+static void rebuild(struct draft *draft, const struct recorded *recorded)
+{
+    VEC_EACH (line, &recorded->lines) {
+        AUTO_FREE char *source = source_of(line);
+        bool named = *line->name != '\0'; /* some of an endpoint's lines have no origin */
+
+        if (source ? is_output(source)
+                   : named && !*line->origin && !recorded_is_default(recorded, line))
+            copy_line(draft, line);
+        else if (source)
+            include(draft, source);
+    }
+}
+
+void restate_run(struct draft *draft, const struct recorded *recorded)
+{
+    draft_line(draft, draft_section(draft, "profile", ""), "description",
+               "A run's own policy, and what was denied under it");
+    VEC_EACH (profile, &recorded->start->profiles)
+        if (is_output(*profile))
+            rebuild(draft, recorded);
+        else
+            include(draft, *profile);
+    VEC_EACH (line, &recorded->lines)
+        if (text_after(line->origin, "--"))
+            copy_line(draft, line);
+}

@@ -1,0 +1,212 @@
+# weirctl why. Each profile that it prints is used: it must allow what was denied, and no more.
+
+load lib/common
+
+why() {
+    weirctl why "$@" >"$SCRATCH/why.out"
+    cat "$SCRATCH/why.out"
+    cp "$SCRATCH/why.out" "$SCRATCH/fix.ini"
+}
+
+fixed() {
+    weir -p "$SCRATCH/fix.ini" "$@"
+}
+
+# The profile's keys, less those of [profile].
+added() {
+    grep -vE '^(#|$|\[|description|include)' "$SCRATCH/fix.ini" || true
+}
+
+py_get() {
+    echo "import urllib.request as u; print(u.urlopen('http://$1').read().decode())"
+}
+
+@test "a denied connection becomes one program, host and port" {
+    serve web http 80
+    put "$HOME/notes" hello
+    put own.ini "[files]" "read = ~/notes"
+    run weir -p own.ini,git curl -s web.example.com web.example.com
+    why
+    assert_equal "$(added)" $'address = web.example.com:80\nprogram = /usr/bin/curl'
+    assert_connections web 0
+
+    assert_equal "$(fixed sh -c 'cat ~/notes; curl -sS web.example.com')" $'hello\nhello from web'
+    run fixed python3 -c "$(py_get web.example.com)"
+    assert_denied "python3*" web.example.com:80 program_not_paired
+    assert_connections web 1
+}
+
+@test "the run's options come along, but for the values of variables" {
+    serve web http 80
+    put "$HOME/my notes, #1" hello
+    export PASSED=passed
+    run weir --read "$HOME/my notes, #1" --allow curl=one.example.com:80 -e PASSED -e SET=secret \
+        curl -s two.example.com
+    why
+    refute grep secret "$SCRATCH/fix.ini"
+    grep "^#.*SET=" "$SCRATCH/fix.ini"
+    run fixed sh -c 'cat ~/my*; echo "$PASSED"; curl -sS one.example.com two.example.com'
+    assert_output $'hello\npassed\nhello from web\nhello from web'
+}
+
+@test "the output can replace the profile that the run used" {
+    serve web http 80
+    put "$SCRATCH/fix.ini" "[profile]" "include = git" "[endpoint api]" "program = curl" \
+        "address = http://api.example.com" "query = page"
+    run fixed curl -s one.example.com
+    weirctl why >"$SCRATCH/fix.ini"
+    grep -x "include = git" "$SCRATCH/fix.ini"
+    run fixed curl -sS one.example.com api.example.com "api.example.com/?other"
+    assert_requests web 2
+    assert_denied curl api.example.com:80 query_not_allowed
+}
+
+@test "a program joins an address under its rules, and gains no other address" {
+    serve web http 80
+    put own.ini "[endpoint two]" "address = http://a.example.com, http://b.example.com" \
+        "program = python3" "request = GET /ok"
+    run weir -p own.ini curl -s a.example.com/ok
+    why
+    run fixed curl -s a.example.com/ok a.example.com/other b.example.com/ok
+    assert_requests web 1
+    assert_denied curl a.example.com:80 request_not_allowed
+    assert_denied curl b.example.com:80 program_not_paired
+    fixed python3 -c "$(py_get a.example.com/ok)"
+}
+
+@test "a program gains one name of a wildcard, and the wildcard's programs keep it" {
+    serve web http 80
+    put own.ini "[endpoint all]" "address = *.example.com:80" "program = python3"
+    run weir -p own.ini curl -s a.example.com
+    why
+    refute_contains "$(added)" "*"
+    run fixed curl -s a.example.com b.example.com
+    assert_requests web 1
+    assert_denied curl b.example.com:80 program_not_paired
+    fixed python3 -c "$(py_get a.example.com)"
+}
+
+@test "git's helper and a bare IPv6 address are allowed" {
+    serve web http 80
+    run weir sh -c "git ls-remote http://web.example.com/r; curl -s 'http://[$PUBLIC_IP6]/'"
+    why
+    run fixed sh -c "git ls-remote http://web.example.com/r; curl -s 'http://[$PUBLIC_IP6]/'"
+    assert_no_denials
+    assert_allowed "git-remote-http*" web.example.com:80
+    assert_output_has "hello from web"
+}
+
+@test "a refused request becomes its exact method, path, parameters and model" {
+    serve api http 80
+    put own.ini "[endpoint api]" "address = http://api.example.com" "program = curl" \
+        "request = POST /chat" "query = none" "model = small"
+    put requests 'curl -sg -X PUT "api.example.com/files/*,\${HOME}?page=1"' \
+        'curl -s --json "{\"model\":\"large\"}" api.example.com/chat'
+    weir -p own.ini sh requests
+    assert_requests api 0
+    why
+    assert_equal "$(added)" $'request = PUT /files/%2A%2C%24%7BHOME%7D\nquery = page\nmodel = large'
+    fixed sh requests
+    assert_requests api 2
+    fixed curl -sg -X PUT 'api.example.com/files/x,${HOME}'
+    assert_requests api 2
+}
+
+@test "a socket's hostile name stays text, and grants that socket alone" {
+    local name='a*"${HOME},;\'$'\n[files]\nwrite = ~\xff'
+    serve odd http "$PROJECT/odd"
+    serve other http "$PROJECT/a-other"
+    mv odd "$name"
+    run weir curl -s --unix-socket "$PROJECT/$name" http://x/
+    assert_connections odd 0
+    why
+    assert_equal "$(added | cut -d' ' -f1)" socket
+    assert_equal "$(fixed curl -sS --unix-socket "$PROJECT/$name" http://x/)" "hello from odd"
+    run fixed curl -s --unix-socket "$PROJECT/a-other" http://x/
+    assert_status 7
+    assert_connections other 0
+}
+
+@test "a program's hostile name stays text" {
+    serve web http 80
+    local name='*, "${PATH}'$'\nprogram = *\e'
+    cp "$(type -P curl)" "$name"
+    run weir sh -c '"./$0" -s web.example.com' "$name"
+    why
+    refute grep -q $'\e' "$SCRATCH/fix.ini"
+    grep "the sandbox could write this program" "$SCRATCH/fix.ini"
+    run fixed sh -c '"./$0" -s web.example.com; curl -s web.example.com' "$name"
+    assert_requests web 1
+    assert_denied curl web.example.com:80 program_not_paired
+}
+
+@test "a program that the sandbox made cannot get a host file shown" {
+    put "$HOME/.ssh/id" secret
+    run weir sh -c 'mkdir ~/.ssh; cp /usr/bin/curl ~/.ssh/id; ~/.ssh/id -s web.example.com'
+    assert_denied id web.example.com:80 endpoint_not_listed
+    run why
+    assert_output_has "made inside the sandbox"
+    assert_equal "$(added)" ""
+}
+
+@test "denials that no line should undo are explained in comments" {
+    put own.ini "[network]" "deny = never.example.com" "ignore = noise.example.com"
+    run weir -p own.ini sh -c "curl -s never.example.com noise.example.com
+        bash -c 'echo >/dev/udp/$PUBLIC_IP/9'"
+    run why
+    assert_output_has "deny lists it" "that denial is expected" "only TCP leaves"
+    assert_equal "$(added)" ""
+    fixed true
+
+    run weir --offline curl -s web.example.com
+    run why
+    assert_output_has "the run was offline"
+    assert_equal "$(added)" "offline = yes"
+}
+
+@test "no level changes, and nothing is rated" {
+    put own.ini "[profile]" "level = confidential" "[endpoint open]" "address = a.example.com:80" \
+        "program = curl"
+    run weir -p own.ini curl -s a.example.com b.example.com
+    run why
+    assert_output_has "rated below the run" "above the lowest level"
+    assert_equal "$(added)" ""
+
+    run weir --level confidential curl -s a.example.com
+    why
+    assert_equal "$(added)" "level = confidential"
+}
+
+@test "of a shared log, one policy's denials are taken" {
+    local first
+    run weir --audit "$SCRATCH/log" -p git curl -s a.example.com
+    first=$(last_run)
+    run weir --audit "$SCRATCH/log" curl -s b.example.com
+    run weir --audit "$SCRATCH/log" curl -s c.example.com
+    run why "$SCRATCH/log"
+    assert_output_has "address = b.example.com:80" "address = c.example.com:80" "--run $first"
+    refute_output_has a.example.com:80 "include = git"
+    run why --run "$first" "$SCRATCH/log"
+    assert_output_has "address = a.example.com:80" "include = git"
+}
+
+@test "why --path tells how a path looked, and by which rule" {
+    make_repo .
+    put .env secret
+    put "$HOME/notes" hello
+    put own.ini "[files]" "hide = .env"
+    ln -s .git/hooks hooks
+    run weir -p own.ini --read /etc/passwd touch .git/hooks/pre-commit
+    assert_failure
+
+    run weirctl why --path hooks/pre-commit
+    assert_output_has "$PROJECT/.git/hooks/pre-commit" "writes: failed" "protect = $PROJECT/.git/hooks"
+    run weirctl why --path ./absent/../.env
+    assert_output_has hidden "hide = $PROJECT/.env ($PROJECT/own.ini:2)"
+    run weirctl why --path out/new
+    assert_output_has "reached the host" "write = $PROJECT"
+    run weirctl why --path ../notes "$(last_run)"
+    assert_output_has "not visible" "gone at exit" --read
+    run weirctl why --path /proc/self/status
+    assert_output_has "the sandbox's own /proc"
+}
