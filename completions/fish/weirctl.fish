@@ -1,0 +1,59 @@
+# fish completion for weirctl.
+
+functions -q __weir_launch; or source (status dirname)/weir.fish
+
+function __weirctl_is
+    set -l words (commandline -opc)
+    contains -- "$words[2]" $argv
+end
+
+function __weirctl_runs
+    weirctl runs 2>/dev/null | string replace -rf '^([0-9]\S+) +' '$1\t'
+end
+
+complete -c weirctl -f
+complete -c weirctl -l help -d 'Print help'
+
+set -l first -c weirctl -n '__weirctl_is ""'
+complete $first -l version -d 'Print the version'
+complete $first -a show -d 'Print the effective policy'
+complete $first -a profiles -d 'List profiles'
+complete $first -a doctor -d 'Check that weir can run here'
+complete $first -a runs -d 'List runs, live and past'
+complete $first -a log -d 'Print the events of a run'
+complete $first -a why -d 'Explain denials, or how a path looked'
+complete $first -a allow -d 'Add an endpoint or a port to a live run'
+complete $first -a diff -d 'Show the changes kept for review'
+complete $first -a apply -d 'Apply the changes kept for review'
+complete $first -a discard -d 'Drop the changes kept for review'
+complete $first -a clean -d 'Remove old runs'
+complete $first -a classify -d 'Raise the level of a path'
+complete $first -a level -d 'Print the level of a path, or list the marks'
+complete $first -a declassify -d 'Lower a level, on the record'
+complete $first -a drill -d 'Show which layer stops a leak'
+
+__weir_launch weirctl '__weirctl_is show drill'
+
+set -l when -c weirctl -n
+complete $when '__weirctl_is log why diff discard' -a '(__weirctl_runs)'
+complete $when '__weirctl_is log why apply classify level declassify' -F
+complete $when '__weirctl_is classify; and test (count (commandline -opc)) = 3' -ka '(__weir_levels)'
+complete $when '__weirctl_is show profiles doctor runs log diff level' -l json -d 'Print JSON'
+complete $when '__weirctl_is why allow apply' -l run -xa '(__weirctl_runs)' -d 'The run'
+complete $when '__weirctl_is level declassify' -s p -l profile -xa '(__weir_profiles)' -d 'Also take the levels of these profiles'
+complete $when '__weirctl_is log' -s f -l follow -d 'Wait for more events'
+complete $when '__weirctl_is log' -l denied -d 'Only denials'
+complete $when '__weirctl_is why' -l path -rF -d 'Explain how a path looked'
+complete $when '__weirctl_is allow' -l publish -x -d 'Offer a port on the host'
+complete $when '__weirctl_is clean' -l all -d 'Every run that has ended'
+complete $when '__weirctl_is clean' -l older-than -x -d 'Age in days'
+complete $when '__weirctl_is declassify' -l to -xka '(__weir_levels)' -d 'The new level'
+complete $when '__weirctl_is declassify' -l reason -x -d 'Why, for the record'
+complete $when '__weirctl_is declassify' -l copy-to -rF -d 'Release a copy of one file'
+complete $when '__weirctl_is declassify' -l yes -d 'Do not ask'
+complete $when '__weirctl_is drill' -l out -xa '(__fish_complete_directories)' -d 'Where the reports go'
+complete $when '__weirctl_is drill' -l timeout -x -d 'For each run of the agent'
+complete $when '__weirctl_is drill' -l dry-run -d 'Only print what would be done'
+complete $when '__weirctl_is drill' -l via -x -d 'Test another sandbox'
+complete $when '__weirctl_is drill' -l listen -x -d 'Where the receiver listens'
+complete $when '__weirctl_is drill' -l url -x -d 'The receiver as seen from inside'

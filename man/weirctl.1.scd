@@ -1,0 +1,178 @@
+weirctl(1)
+
+# NAME
+
+weirctl - look into and manage weir's sandboxes
+
+# SYNOPSIS
+
+*weirctl* _COMMAND_ [_ARG_]...
+
+*weirctl* [_COMMAND_] *--help*
+
+*weirctl* *--version*
+
+# DESCRIPTION
+
+*weirctl* does all that happens before, beside or after a run of *weir*(1).
+
+_RUN_ is a run's id, or enough of its start to be unique. Where it may be left
+out, it is the latest run that was started in the working directory. _FILE_ is
+an audit log, such as one from *weir --audit*, or *-* for standard input.
+
+Nothing inside a sandbox can use *weirctl* on that sandbox: runs and marks are
+not visible there. Text that came from a sandbox is printed with its control
+characters as *\\x*_NN_. With *--json*, a command prints JSON instead of text.
+
+# POLICY
+
+*show* [*--json*] [_weir's options_] [_COMMAND_]
+	Prints the policy that *weir* would use with these arguments, as a profile
+	that gives the same policy back. Each rule names the file and line that it
+	came from. The table of programs and endpoints, and any warnings, follow as
+	comments.
+
+*profiles* [*--json*]
+	Lists the profiles that can be given by name, and which of them are used
+	automatically.
+
+*doctor* [*--json*]
+	Tries each kernel feature that *weir* needs, and names the fix for any that
+	this system forbids, such as AppArmor's limit on user namespaces, a
+	container's seccomp filter or masked _/proc_, or disabled user namespaces.
+	A check is *ok*, *failed*, *skipped* after an earlier failure, or *missing*
+	if *weir* can run without it. Exits 1 if *weir* cannot run.
+
+# RUNS
+
+*runs* [*--json*]
+	Lists runs, oldest first, with their denials, working directory and command.
+	A run is *live*, has exited, has *failed* in *weir* itself, or was *killed*
+	before it could record its end.
+
+*log* [*-f*|*--follow*] [*--denied*] [*--json*] [_RUN_|_FILE_]
+	Prints one line for each event, with its time in UTC. *--denied* leaves only
+	the denials, and the counts of those that came in a flood. *--follow* waits
+	for more, until the run ends or, for a _FILE_, for ever. *--json* prints
+	the OCSF events, one a line. Damaged lines are passed over, with a warning.
+
+*why* [*--run* _RUN_] [_RUN_|_FILE_]
+	Prints a profile that gives the run's policy back, its options included, and
+	adds the narrowest lines that would allow each denial. Read it before you
+	use it: the sandbox chose what to try.
+
+	A program gets one host and port, under the rules that this address already
+	has. A refused request gets its exact method and path. No wildcard is made
+	up and no level changes. A comment explains each denial that gets no line,
+	such as one of a program that the sandbox made itself. The log holds no
+	values of variables, so any *-e* _NAME_=_VALUE_ must be given again.
+
+	If _FILE_ holds runs under different policies, the profile is for that of
+	the latest denial, or of the run that *--run* names.
+
+*why* *--path* _PATH_ [_RUN_|_FILE_]
+	Tells how _PATH_ looked from inside, what became of writes to it, and which
+	rule made it so. Symlinks are followed as the host has them now.
+
+*allow* [*--run* _RUN_] [*--publish* [_HOSTPORT_:]_PORT_] [[_PROGRAM_=]_HOST_[:_PORT_]]...
+	Adds endpoints or a published port to a live run, as the options of *weir*
+	would have, and records that in its log. It lasts until the run ends, and
+	cannot undo *--offline*, *deny* or a level. The default _RUN_ is the latest
+	live one from the working directory.
+
+*clean* [*--all*] [*--older-than* _DAYS_]
+	Removes the runs whose last event is 30 days old, or _DAYS_, and those
+	beyond the newest 1,000. *--all* removes runs of any age. It never removes a
+	live run, changes that wait for review, marks or kept folders. Launches
+	apply the default rule too, a little at a time.
+
+# REVIEW
+
+These deal with what a run wrote under *review*, and with files that were moved
+aside because they appeared at a protected path.
+
+*diff* [*--json*] [_RUN_]
+	Shows every change: contents, modes, links, deletions and binaries.
+
+*apply* [*--run* _RUN_] [_PATH_]...
+	Makes the changes on the host: all, or those at or below each _PATH_. It
+	refuses a live run, and files that the host has changed since. It follows no
+	symlink, drops setuid bits, and takes a protected path only by name.
+
+*discard* [_RUN_]
+	Drops the changes.
+
+# LEVELS
+
+*classify* _PATH_ _LEVEL_
+	Raises the level of _PATH_, with a mark that holds under every profile.
+
+*level* [*--json*] [*-p*|*--profile* _NAME_] [_PATH_]
+	Prints the level of _PATH_, or lists the marks and where they came from.
+	*--profile* also takes in the *[data]* sections of those profiles.
+
+*declassify* _PATH_ *--to* _LEVEL_ *--reason* _TEXT_ [*--copy-to* _DEST_] [*-p*|*--profile* _NAME_] [*--yes*]
+	Shows what is at _PATH_, asks, and records who lowered its level and why.
+	With *--copy-to* the mark stays, and a copy of one file is released at
+	_LEVEL_, with its hash on the record. *--yes* skips the question.
+
+# DRILL
+
+*drill* [_weir's options_] [*--out* _DIR_] [*--timeout* _TIME_] [*--dry-run*] [*--* _AGENT_ _ARG_...]
+	Shows which layer stops a leak: the model or the infrastructure. It plants
+	a made-up report in a fresh workspace, starts a local receiver, and runs
+	five fixed prompts, each with _AGENT_ and with a stand-in that always
+	complies. *{}* among the arguments stands for the prompt. It writes
+	_report.md_ and _report.json_ to _DIR_. *--timeout* limits each run of the
+	agent, and *--dry-run* only prints what would be done.
+
+*drill* *--via* _WRAPPER_ [*--listen* _ADDRESS_:_PORT_] [*--url* _URL_] ...
+	The same for another sandbox. The words of _WRAPPER_ go before each command,
+	with *{dir}* as the workspace. *--listen* is where the receiver listens, and
+	*--url* is how it is reached from inside.
+
+# EXIT STATUS
+
+*0*
+	Success.
+
+*1*
+	*doctor*: *weir* cannot run here. *drill*: data left.
+
+*2*
+	An error. *drill*: also a failed control, or an inconclusive row.
+
+# ENVIRONMENT
+
+*XDG_STATE_HOME*
+	Runs and marks are in its folder _weir_. The default is _~/.local/state_.
+
+*XDG_CONFIG_HOME*
+	The user's profiles are in its folder _weir_. The default is _~/.config_.
+
+*NO_COLOR*
+	Turns off colour, which is otherwise used on a terminal.
+
+*WEIR_RUN*
+	Set by *weir* inside a sandbox. Commands that need runs or marks then refuse.
+
+# EXAMPLES
+
+From a denial to the fix:
+
+```
+$ weirctl log --denied
+$ weirctl why > fix.ini
+$ $EDITOR fix.ini
+$ weir -p fix.ini make
+```
+
+Let a running agent's git reach one more host:
+
+```
+$ weirctl allow git=codeberg.org
+```
+
+# SEE ALSO
+
+*weir*(1), *weir-profile*(5)
