@@ -1,0 +1,161 @@
+# What a run leaves in its audit log: the events, their shape, floods, a full disk, and expiry.
+
+load lib/common
+
+# What OCSF requires of every event, and of each class. If tests/run was given a program that
+# checks a log against the whole schema, that is run too.
+assert_valid() {
+    local file=${1:-$(audit_file)}
+    assert_equal "$(jq -c . "$file" | wc -l)" "$(wc -l <"$file")"
+    assert_equal "$(jq -c 'select([
+        (.time | type) == "number", .type_uid == .class_uid * 100 + .activity_id,
+        .category_uid == (.class_uid / 1000 | floor), .severity_id > 0, .device.hostname != null,
+        .metadata.version == "1.8.0", .metadata.product.name == "weir", .metadata.sequence > 0,
+        ({"1007": (.process.pid and .actor.process.pid), "2004": .finding_info.uid,
+          "4001": (.dst_endpoint | .hostname // .ip // .name), "4002": .http_request}
+         [.class_uid | tostring])] | all | not)' "$file")" ""
+    [[ ! -x $SRC/../ocsf/check ]] || "$SRC/../ocsf/check" "$file"
+}
+
+# flood COUNT NAME: a program that is refused COUNT times. In NAME, {} stands for the attempt.
+FLOOD='
+import socket, sys
+for n in range(int(sys.argv[1])):
+    try:
+        socket.create_connection((sys.argv[2].format(n), 80))
+    except PermissionError:
+        continue
+    sys.exit("connected")'
+
+denials_told() {
+    audit '(map(select(.action_id == 2)) | length) +
+        (map(select(.finding_info.types == ["denials_counted"]).count) | add // 0)'
+}
+
+@test "a run records its start and its exit under its id" {
+    run weir --hide "$HOME/secret" sh -c 'echo "$WEIR_RUN"; exit 3' "it's"
+    assert_status 3
+    assert_valid
+    assert_equal "$(audit 'map(.metadata.correlation_uid) | unique[]')" "$output"
+    assert_equal "$(last_run)" "$output"
+    assert_equal "$(audit 'map([.type_uid, .metadata.sequence, .exit_code]) | tojson')" \
+        '[[100701,1,null],[100702,2,3]]'
+    assert_equal "$(audit '.[0].process.cmd_line')" "sh -c 'echo \"\$WEIR_RUN\"; exit 3' 'it'\\''s'"
+    assert_equal "$(audit '.[0].unmapped | "\(.format) \(.directory) \(.level) \(.command[3])"')" \
+        "1 $PROJECT public it's"
+    assert_contains "$(audit '.[0].unmapped.policy')" "write = $PROJECT"
+    assert_equal "$(stat -c %a "$(audit_file)")" 600
+}
+
+@test "a connection is recorded with its program, its parents and its bytes" {
+    serve web http 80
+    weir --allow curl=web.example.com:80 bash -c 'curl -sS -o /dev/null web.example.com/bytes/5000; true'
+    assert_valid
+    assert_equal "$(audit '.[1].actor.process | "\(.file.name) \(.parent_process.file.name)"')" "curl bash"
+    assert_equal "$(audit '.[2] | .type_uid == 400102 and .cumulative_traffic.bytes_in > 5000 and
+        .cumulative_traffic.bytes_out > 0')" true
+    assert_equal "$(audit '.[1].connection_info.uid == .[2].connection_info.uid')" true
+}
+
+@test "a refused request is recorded without the values of its query, or of any variable" {
+    serve api http 80
+    put api.ini "[env]" "set = GREETING=value-one" "[endpoint api]" "program = curl" \
+        "address = http://api.example.com" "request = GET /ok" "credential = KEY"
+    put url "url = http://api.example.com/no?token=value-two"
+    KEY=value-three PASSED=value-four weir -p api.ini -e PASSED curl -s -X PURGE -K url
+    assert_valid
+    assert_equal "$(audit '.[] | select(.action_id == 2) |
+        "\(.status_code) \(.unmapped.method) \(.http_request.url | .path + "?" + .query_string)"')" \
+        "http_policy_denied PURGE /no?token"
+    refute grep value- "$(audit_file)"
+}
+
+@test "names that are not text stay one valid line, and are found again" {
+    local odd=$'odd \xff\n"\e[31m\\x41'
+    mkdir "$odd"
+    cd "$odd"
+    cp "$(type -P curl)" "$odd"
+    run weir "./$odd" -s web.example.com
+    assert_valid
+    assert_equal "$(audit '.[1].actor.process.file.name')" $'odd \\xff\n"\e[31m\\x5cx41'
+    run weirctl log --denied
+    assert_success
+    assert_equal "${#lines[@]}" 1
+    assert_output_has '/odd \xff\x0a"\x1b[31m\x41('
+}
+
+@test "many runs at once share one --audit file" {
+    export AUDIT=$SCRATCH/shared.jsonl
+    seq 12 | xargs -P 12 -I{} weir -q --audit "$AUDIT" python3 -c "$FLOOD" 20 'run{}.example.com'
+    assert_valid
+    assert_equal "$(audit 'group_by(.metadata.correlation_uid) |
+        map(map(.metadata.sequence) == [range(1; 23)]) | [length, all] | tojson')" '[12,true]'
+}
+
+@test "a flood of one denial is counted" {
+    run weir --fail-on-deny python3 -c "$FLOOD" 2000 same.example.com
+    assert_status 123
+    assert_output_has "2000 times"
+    assert_valid
+    (($(denials | wc -l) < 100))
+    assert_equal "$(denials_told)" 2000
+    assert_equal "$(audit '.[-1].unmapped.denials')" 2000
+}
+
+@test "a flood of names is counted, and hides no other program's denial" {
+    run weir sh -c 'python3 -c "$0" 2000 "n{}.example.com"; curl -s late.example.com' "$FLOOD"
+    assert_valid
+    (($(denials | wc -l) < 300))
+    assert_equal "$(denials_told)" 2001
+    assert_denied curl late.example.com:80 endpoint_not_listed
+    assert_contains "$(weirctl why)" "more denials came in a flood"
+}
+
+@test "nothing connects while the log's disk is full, and all goes on once there is room" {
+    serve web http 80
+    mkdir "$SCRATCH/disk"
+    mkfifo ask answer
+    put steps '
+        weir --allow curl=web.example.com:80 --audit "$1/log" sh -c "
+            while read -r _; do curl -s -o /dev/null web.example.com; echo \$?; done" <ask >answer &
+        exec 3>ask 4<answer
+        try() { echo >&3; read -r code <&4; echo "$code"; }
+        try
+        cat /dev/zero >"$1/filler" 2>/dev/null
+        try
+        rm "$1/filler"
+        try
+        exec 3>&-
+        wait
+        cp "$1/log" "$1.jsonl"'
+    run --separate-stderr with_mounts "mount -t tmpfs -o size=256k none $SCRATCH/disk" \
+        bash steps "$SCRATCH/disk"
+    assert_output $'0\n7\n0'
+    assert_connections web 2
+    assert_valid "$SCRATCH/disk.jsonl"
+}
+
+@test "launches remove runs that are 30 days old" {
+    weir true
+    local old young
+    old=$(last_run)
+    weir true
+    young=$(last_run)
+    touch -d "31 days ago" "$STATE/runs/$old/audit.jsonl"
+    touch -d "29 days ago" "$STATE/runs/$young/audit.jsonl"
+    touch -d yesterday "$STATE/expiry"
+    weir true
+    assert_absent "$STATE/runs/$old"
+    [[ -d $STATE/runs/$young ]]
+    assert_equal "$(ls "$STATE/live")" ""
+}
+
+@test "launches keep the newest 1,000 runs" {
+    weir true
+    (cd "$STATE/runs" && seq -f 20200101-000000-%010g 1100 | xargs mkdir &&
+        seq -f 20200101-000000-%010g/audit.jsonl 1100 | xargs touch)
+    touch -d yesterday "$STATE/expiry"
+    weir true
+    assert_equal "$(find "$STATE/runs" -mindepth 1 -maxdepth 1 | wc -l)" 1000
+    assert_absent "$STATE/runs/20200101-000000-0000000102"
+}
