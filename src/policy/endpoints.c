@@ -60,6 +60,17 @@ static int not_found(struct loader *loader, const struct value *name, struct err
                                                          : "");
 }
 
+/* In an agent's own profile, its name means the copy that the user has asked to run. */
+static bool means_command(struct loader *loader, const struct value *name)
+{
+    const struct agent *agent = &loader->agent;
+
+    return agent->name && name->origin.line && text_equal(name->text, agent->name) &&
+           text_equal(
+               host_find(&loader->resolver.host, loader_from_start(loader, name->origin.file)).path,
+               agent->profile);
+}
+
 /* A pattern with no slash is for names on PATH. */
 static void expand_programs(struct loader *loader, const struct value *name, struct strv *paths)
 {
@@ -67,7 +78,7 @@ static void expand_programs(struct loader *loader, const struct value *name, str
     char *state = NULL;
 
     if (!name->pattern) {
-        strv_add(paths, name->text);
+        strv_add(paths, means_command(loader, name) ? loader->agent.command : name->text);
     } else if (strchr(name->text, '/')) {
         host_glob(&loader->resolver.host, name->pattern, false, paths);
     } else {

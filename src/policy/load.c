@@ -346,8 +346,8 @@ static int load(struct policy *policy, const struct options *options, load_step 
 int policy_load(struct policy *policy, const struct options *options, struct error *error)
 {
     static load_step *const steps[] = {
-        find_places,  layers_read, finish_settings, add_written_paths, own_files_add,
-        add_programs, add_command, add_all_data,    apply_levels,      NULL,
+        find_places, layers_read,  finish_settings, add_written_paths, own_files_add, add_programs,
+        add_command, add_all_data, apply_levels,    warnings_add,      NULL,
     };
 
     return load(policy, options, steps, error);

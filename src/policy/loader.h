@@ -35,6 +35,12 @@ struct source {
     struct named_section *section;
 };
 
+/* A COMMAND given as a path, for which there is an automatic profile. */
+struct agent {
+    const char *name, *command;
+    const char *profile; /* canonical */
+};
+
 struct loader {
     struct policy *policy;
     struct resolver resolver;
@@ -46,6 +52,8 @@ struct loader {
     struct table files_read;
     VEC(const char *) profile_paths; /* absolute, with their symlinks */
     const char *start;               /* where weir was started, which -C does not change */
+
+    struct agent agent;
 
     bool git_located;
     const char *git_root, *git_common_dir;
@@ -153,6 +161,10 @@ int proxy_finish(struct loader *loader, struct error *error);
 /* environment.c */
 
 void environment_finish(struct policy *policy);
+
+/* warnings.c */
+
+int warnings_add(struct loader *loader, const struct options *options, struct error *error);
 
 /* load.c */
 

@@ -4,6 +4,8 @@
 #include "base/path.h"
 #include "base/places.h"
 
+#include <sys/stat.h>
+
 static int hide(struct loader *loader, const char *path, const char *why, unsigned flags,
                 struct error *error)
 {
@@ -36,8 +38,6 @@ static int hide_folders(struct loader *loader, struct error *error)
 
 static int protect(struct loader *loader, const char *path, const char *why, struct error *error)
 {
-    if (!host_find(&loader->resolver.host, path).mode)
-        return 0;
     return resolver_add(&loader->resolver, path, ACCESS_PROTECT,
                         (struct origin){LAYER_IMPLIED, why, 0}, RULE_IF_WRITABLE, error);
 }
@@ -67,7 +67,7 @@ static int protect_programs(struct loader *loader, struct error *error)
     strv_take(&paths, place_installed("weir-inspect", PKGLIBEXECDIR));
     strv_take(&paths, place_profiles());
     VEC_EACH (path, &paths)
-        if (protect(loader, *path, why, error) < 0)
+        if (host_find(&loader->resolver.host, *path).mode && protect(loader, *path, why, error) < 0)
             return -error->code;
     return 0;
 }
@@ -79,8 +79,9 @@ int own_files_add(struct loader *loader, const struct options *options, struct e
     VEC_EACH (path, &loader->profile_paths)
         if (protect(loader, *path, "a profile in use", error) < 0)
             return -error->code;
-    if (!options->audit_file)
+
+    const char *audit = options->audit_file ? loader_from_start(loader, options->audit_file) : NULL;
+    if (!audit || !S_ISREG(host_find(&loader->resolver.host, audit).mode))
         return 0;
-    return protect(loader, loader_from_start(loader, options->audit_file), "the --audit file",
-                   error);
+    return protect(loader, audit, "the --audit file", error);
 }

@@ -181,6 +181,7 @@ bool search_program(struct search *search, const char *name)
         follow(search, search->path, (struct hop){.granted = true});
     VEC_EACH (program, &search->programs) {
         program->name = name;
+        program->by_script = !text_equal(program->path, host_find(search->host, search->path).path);
         VEC_EACH (folder, &search->folders) {
             AUTO_FREE char *pattern = glob_escape(host_find(search->host, *folder).path);
 

@@ -13,7 +13,6 @@
 #include <ini.h>
 #include <stdio.h>
 
-#define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct reader {

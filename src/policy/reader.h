@@ -8,6 +8,8 @@
 #define PROFILE_MAX_LINE 8192
 #define PROFILE_MAX_DEPTH 16
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 struct entry {
     const char *kind;  /* of the section, as written */
     const char *name;  /* of the section, or "" */

@@ -209,7 +209,7 @@ static void quote(struct buf *out, const char *marked)
     }
 
     AUTO_FREE char *safe = text_escape(buf_text(&inner));
-    needed |= strpbrk(safe, "\\,#;") != NULL;
+    needed |= strpbrk(safe, "\\,#;") || strstr(safe, NO_BREAK_SPACE);
     buf_format(out, needed ? "\"%s\"" : "%s", safe);
 }
 

@@ -1,0 +1,96 @@
+/* What is valid in a policy, but may not be what its writer meant. weirctl show prints these. */
+#include "policy/loader.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/print.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+PRINTF(3, 4) static void warn(struct policy *policy, struct origin origin, const char *format, ...)
+{
+    struct buf text = {0};
+    char message[1024];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    origin_print(&text, origin);
+    buf_format(&text, ": %s", message);
+    strv_take(&policy->warnings, buf_take(&text));
+}
+
+static void warn_of_beaten_grant(struct policy *policy, const struct candidate *candidate)
+{
+    const struct path_rule *rule = &candidate->rule;
+    const struct path_rule *winner = policy_rule_at(policy, rule->path);
+    AUTO_BUF struct buf where = {0};
+
+    if (!winner || !text_equal(winner->path, rule->path) || rule->access == winner->access ||
+        rule->access == ACCESS_PROTECT || (candidate->flags & RULE_CHECK_ONLY))
+        return;
+    if (winner->access != ACCESS_HIDE &&
+        (rule->access == ACCESS_READ ||
+         (winner->access != ACCESS_PROTECT && winner->origin.layer != LAYER_IMPLIED)))
+        return;
+    origin_print(&where, winner->origin);
+    warn(policy, rule->origin, "`%s` has no effect on %s: `%s` wins (%s)",
+         access_name(rule->access), rule->path, access_name(winner->access), buf_text(&where));
+}
+
+static bool is_interpreter(const char *path)
+{
+    static const char *const names[] = {"bash", "bun", "dash",   "deno", "java", "node", "nodejs",
+                                        "perl", "php", "python", "ruby", "sh",   "zsh"};
+
+    for (size_t i = 0; i < COUNT(names); i++) {
+        const char *version = text_after(path_name(path), names[i]);
+
+        if (version && !version[strspn(version, "0123456789.")])
+            return true;
+    }
+    return false;
+}
+
+static void warn_of_program(struct policy *policy, const struct program *program)
+{
+    const struct path_rule *around = policy_rule_above(policy, program->path);
+
+    if (program->by_script)
+        warn(policy, program->origin,
+             "%s is a script or shim, so it stands for %s: whatever that runs has the same rights",
+             program->name, program->path);
+    else if (is_interpreter(program->path))
+        warn(policy, program->origin,
+             "%s is an interpreter: every script that it runs has the same rights", program->path);
+    if (around && around->access == ACCESS_WRITE)
+        warn(policy, program->origin,
+             "%s is read-only in this run, but a run that does not grant it can replace it",
+             program->path);
+}
+
+static void warn_of_endpoint(struct loader *loader, const struct endpoint *endpoint)
+{
+    VEC_EACH (program, &endpoint->programs)
+        if (program->path && loader_is_new(loader, program->path, program->name))
+            warn_of_program(loader->policy, program);
+    VEC_EACH (rule, &endpoint->addresses) {
+        if (rule->kind == HOST_ANY)
+            warn(loader->policy, rule->origin, "* is every host name, so data can leave to anyone");
+        if (rule->plain_http && rule->kind != HOST_LOCALHOST && endpoint->http.credentials.count)
+            warn(loader->policy, rule->origin, "with http://, the credential is sent unencrypted");
+    }
+}
+
+int warnings_add(struct loader *loader, UNUSED const struct options *options,
+                 UNUSED struct error *error)
+{
+    VEC_EACH (candidate, &loader->resolver.candidates)
+        if (origin_is_user(candidate->rule.origin))
+            warn_of_beaten_grant(loader->policy, candidate);
+    VEC_EACH (endpoint, &loader->policy->endpoints)
+        warn_of_endpoint(loader, *endpoint);
+    return 0;
+}
