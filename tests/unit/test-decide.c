@@ -1,0 +1,364 @@
+/* Decisions about connections. Nothing here opens a socket. */
+#include "policy-fixture.h"
+
+#include "policy/decide.h"
+
+#include <fnmatch.h>
+
+static struct destination destination(const char *host, uint16_t port)
+{
+    struct destination to = {.port = port};
+
+    if (!ip_parse(host, &to.ip))
+        assert_true(host_name_normalise(host, to.name));
+    return to;
+}
+
+static struct caller_process process(const char *path)
+{
+    struct stat status;
+
+    assert_int_equal(stat(at(path), &status), 0);
+    return (struct caller_process){.id = {status.st_dev, status.st_ino}, .path = at(path)};
+}
+
+/* `parent` may be NULL. */
+static struct verdict decide(const char *path, const char *parent, const char *host, uint16_t port)
+{
+    struct caller_process chain[] = {process(path), process("/bin/sh"),
+                                     process(parent ? parent : path)};
+    struct destination to = destination(host, port);
+
+    return decide_connect(&policy, &to, &(struct caller){chain, parent ? 3 : 1, true});
+}
+
+static const char *outcome(struct verdict verdict)
+{
+    return verdict.cause ? cause_name(verdict.cause) : verdict.endpoint->name;
+}
+
+#define assert_outcome(path, parent, host, port, expected) \
+    assert_string_equal(outcome(decide(path, parent, host, port)), expected)
+
+/* The reference. Hosts and ports are listed from the most specific down. */
+static const char *const hosts[][2] = {
+    {"localhost", "localhost"}, {"x.a.test", "x.a.test"},    {"a.test", "a.test"},
+    {"*.a.test", "*.a.test"},   {"*.test", "*.test"},        {"*", "*.*[a-z]"},
+    {"10.0.0.1", "10.0.0.1"},   {"10.0.0.0/24", "10.0.0.*"}, {"10.0.0.0/8", "10.*"},
+    {"[::/0]", "*:*"},
+};
+static const uint16_t ports[][2] = {{80, 80}, {443, 443}, {400, 500}, {1, 65535}};
+static const char *const programs[] = {"@/bin/one", "@/bin/two", "*"};
+
+struct line {
+    unsigned host, port, program;
+    bool high;
+};
+
+struct model {
+    struct line lines[6], deny;
+    size_t count;
+    bool high;
+};
+
+static bool line_matches(const struct line *line, const char *host, uint16_t port)
+{
+    return fnmatch(hosts[line->host][1], host, 0) == 0 && port >= ports[line->port][0] &&
+           port <= ports[line->port][1];
+}
+
+static const char *reference(const struct model *model, unsigned program, const char *host,
+                             uint16_t port)
+{
+    if (line_matches(&model->deny, host, port))
+        return "address_denied";
+    for (size_t rank = 0; rank < COUNT(hosts) * COUNT(ports); rank++) {
+        const char *named = NULL, *any = NULL, *neither = NULL;
+
+        for (size_t i = model->count; i-- > 0;) {
+            const struct line *line = &model->lines[i];
+            bool open = line->high || !model->high;
+
+            if (line->host * COUNT(ports) + line->port != rank || !line_matches(line, host, port))
+                continue;
+            if (open || !neither)
+                neither = open ? "program_not_paired" : "level_too_high";
+            if (line->program == program)
+                named = open ? TEXT("e%zu", i) : "level_too_high";
+            if (line->program == 2)
+                any = open ? TEXT("e%zu", i) : "level_too_high";
+        }
+        if (neither)
+            return named ? named : any ? any : neither;
+    }
+    return "endpoint_not_listed";
+}
+
+static bool has_tie(const struct model *model)
+{
+    for (const struct line *a = model->lines; a < model->lines + model->count; a++)
+        for (const struct line *b = model->lines; b < a; b++)
+            if (a->host == b->host && a->port == b->port && a->program == b->program &&
+                a->high != b->high)
+                return true;
+    return false;
+}
+
+static const char *random_line(struct line *line, unsigned *seed, size_t host_count)
+{
+    line->host = (line->host + pick(seed, host_count)) % COUNT(hosts);
+    line->port = pick(seed, COUNT(ports));
+    line->program = pick(seed, COUNT(programs));
+    line->high = pick(seed, 2);
+    return TEXT("%s:%u-%u", hosts[line->host][0], ports[line->port][0], ports[line->port][1]);
+}
+
+static const char *random_model(struct model *model, unsigned seed)
+{
+    struct buf text = {0};
+    unsigned first_host = pick(&seed, COUNT(hosts));
+
+    *model = (struct model){.count = pick(&seed, COUNT(model->lines)) + 1};
+    model->high = pick(&seed, 3) == 0;
+    buf_format(&text, "[profile]\nlevel = %s\n[network]\ndeny = %s\n",
+               model->high ? "secret" : "public",
+               random_line(&model->deny, &seed, COUNT(hosts) - 1));
+    for (size_t i = 0; i < model->count; i++) {
+        struct line *line = &model->lines[i];
+
+        line->host = first_host;
+        buf_format(&text, "[endpoint e%zu]\naddress = %s\n", i, random_line(line, &seed, 3));
+        buf_format(&text, "program = %s\nlevel = %s\n", path_name(programs[line->program]),
+                   line->high ? "secret" : "public");
+    }
+    return pool_keep(&scratch, buf_take(&text));
+}
+
+static void agrees_with_a_naive_reference(UNUSED void **state)
+{
+    static const char *const targets[] = {"localhost", "a.test",    "x.a.test",   "y.x.a.test",
+                                          "xa.test",   "a.example", "10.0.0.1",   "10.0.0.2",
+                                          "10.1.0.1",  "192.0.2.1", "2001:db8::1"};
+    static const uint16_t target_ports[] = {80, 399, 400, 443, 500, 501};
+    unsigned ties = 0, allowed = 0;
+
+    put_program(programs[0]);
+    put_program(programs[1]);
+    for (unsigned seed = 0; seed < 500; seed++) {
+        struct model model;
+        const char *profile = random_model(&model, seed);
+
+        if (has_tie(&model)) {
+            assert_refused(profile, "", "under different rules");
+            ties++;
+            continue;
+        }
+        load(profile, "");
+        for (size_t i = 0; i < COUNT(targets) * COUNT(target_ports) * 2; i++) {
+            const char *host = targets[i / 2 % COUNT(targets)];
+            uint16_t port = target_ports[i / 2 / COUNT(targets)];
+            const char *expected = reference(&model, i % 2, host, port);
+            struct verdict verdict = decide(programs[i % 2], NULL, host, port);
+
+            if (!text_equal(outcome(verdict), expected))
+                fail_msg("%s%s to %s:%u: %s, not %s", profile, programs[i % 2], host, port,
+                         outcome(verdict), expected);
+            allowed += verdict.cause == CAUSE_NONE;
+        }
+    }
+    assert_true(ties > 10 && allowed > 1000);
+}
+
+static void helpers_need_a_granted_ancestor_and_a_fixed_path(UNUSED void **state)
+{
+    static const char tool[] = "@/bin/tool", helper[] = "@/lib/tool-core/sub/helper";
+    static const char profile[] = "[endpoint a]\naddress = a.test\nprogram = tool\n";
+
+    put_program(tool);
+    put_program(helper);
+    put_program("@/other/helper");
+    put_program("helper");
+    load(profile, "--read @/other");
+    assert_outcome(helper, tool, "a.test", 443, "a");
+    assert_outcome(helper, "/bin/sh", "a.test", 443, "program_not_paired");
+    assert_outcome("@/other/helper", tool, "a.test", 443, "program_not_paired");
+
+    struct caller_process chain[] = {process(helper), process(tool)};
+    struct destination to = destination("a.test", 443);
+    assert_int_equal(decide_connect(&policy, &to, &(struct caller){chain, 2, false}).cause,
+                     CAUSE_PROGRAM_NOT_PAIRED);
+
+    load(TEXT("%shelpers = *", profile), "--read @/other");
+    assert_outcome("@/other/helper", tool, "a.test", 443, "a");
+    assert_outcome("helper", tool, "a.test", 443, "program_not_paired");
+
+    put_link("@/link", "other");
+    load(TEXT("%shelpers = %s/h*", profile, at("@/link")), "--read @/other");
+    assert_outcome("@/other/helper", tool, "a.test", 443, "a");
+    assert_outcome(helper, tool, "a.test", 443, "program_not_paired");
+}
+
+static void resolved_addresses_are_judged(UNUSED void **state)
+{
+    static const struct {
+        const char *keys, *host, *ip;
+        bool is_own;
+        enum cause cause;
+    } cases[] = {
+        {"a.test", "a.test", "192.0.2.1", false, CAUSE_NONE},
+        {"a.test", "a.test", "10.0.0.1", false, CAUSE_NONE},
+        {"a.test", "a.test", "10.9.0.1", false, CAUSE_ADDRESS_DENIED},
+        {"a.test", "a.test", "192.0.2.1", true, CAUSE_ADDRESS_NOT_PUBLIC},
+        {"a.test", "a.test", "127.0.0.2", false, CAUSE_ADDRESS_NOT_PUBLIC},
+        {"a.test", "a.test", "::ffff:127.0.0.1", false, CAUSE_ADDRESS_NOT_PUBLIC},
+        {"a.test", "a.test", "169.254.7.7", false, CAUSE_ADDRESS_NOT_PUBLIC},
+        {"*.test", "a.test", "10.0.0.1", false, CAUSE_ADDRESS_NOT_PUBLIC},
+        {"*.test\nallow-private = yes", "a.test", "10.0.0.1", false, CAUSE_NONE},
+        {"*.test\nallow-private = yes", "a.test", "fe80::1", false, CAUSE_ADDRESS_NOT_PUBLIC},
+        {"10.0.0.0/8", "10.0.0.1", "10.0.0.1", false, CAUSE_NONE},
+        {"10.0.0.0/8", "10.0.0.1", "10.0.0.1", true, CAUSE_ADDRESS_NOT_PUBLIC},
+        {"10.0.0.1", "10.0.0.1", "10.0.0.1", true, CAUSE_NONE},
+        {"0.0.0.0/0", "10.0.0.1", "10.0.0.1", false, CAUSE_ADDRESS_NOT_PUBLIC},
+        {"0.0.0.0/0", "169.254.7.7", "169.254.7.7", false, CAUSE_ADDRESS_NOT_PUBLIC},
+        {"127.0.0.1", "localhost", "::1", true, CAUSE_NONE},
+        {"a.test\nconnect-to = localhost:1", "a.test", "127.0.0.1", true, CAUSE_NONE},
+        {"a.test\nconnect-to = b.test:1", "a.test", "10.9.0.1", false, CAUSE_ADDRESS_DENIED},
+    };
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct destination resolved = destination(cases[i].ip, 443);
+
+        load(TEXT("[network]\ndeny = 10.9.0.0/16\n[endpoint a]\nprogram = *\naddress = %s",
+                  cases[i].keys),
+             "");
+
+        struct verdict verdict = decide("/bin/sh", NULL, cases[i].host, 443);
+        assert_string_equal(outcome(verdict), "a");
+        if (decide_resolved(&policy, &verdict, &resolved.ip, 443, cases[i].is_own) !=
+            cases[i].cause)
+            fail_msg("%s, resolved to %s", cases[i].keys, cases[i].ip);
+    }
+}
+
+static void deny_and_ignore_cover_every_port(UNUSED void **state)
+{
+    struct destination noisy = destination("x.noise.test", 80);
+    struct destination other = destination("noise.test", 80);
+
+    load("[network]\ndeny = bad.test, 127.0.0.0/8:22\nignore = *.noise.test\n"
+         "[endpoint detour]\naddress = a.test\nprogram = *\nconnect-to = bad.test:1",
+         "--allow *:* --allow localhost:20-30");
+    assert_outcome("/bin/sh", NULL, "bad.test", 8443, "address_denied");
+    assert_outcome("/bin/sh", NULL, "a.test", 443, "address_denied");
+    assert_outcome("/bin/sh", NULL, "localhost", 22, "address_denied");
+    assert_outcome("/bin/sh", NULL, "localhost", 80, "endpoint_not_listed");
+    assert_true(decide_is_ignored(&policy, &noisy) && !decide_is_ignored(&policy, &other));
+    assert_true(decide_is_host_port(&policy, 30) && !decide_is_host_port(&policy, 31));
+}
+
+static void allow_joins_an_endpoint_under_its_rules(UNUSED void **state)
+{
+    static const char profile[] =
+        "[endpoint a]\naddress = a.test\nprogram = one\nrequest = GET /**";
+
+    put_program("@/bin/one");
+    put_program("@/bin/two");
+    load(profile, "--allow two=https://A.test.");
+    assert_outcome("@/bin/two", NULL, "a.test", 443, "a");
+    load(profile, "");
+    assert_outcome("/bin/sh", NULL, "a.test", 443, "program_not_paired");
+    assert_int_equal(policy_allow(&policy, "sh=a.test", &error), 0);
+    assert_outcome("/bin/sh", NULL, "a.test", 443, "a");
+    assert_int_equal(policy_allow(&policy, "b.test:80", &error), 0);
+    assert_int_equal(decide("@/bin/two", NULL, "b.test", 80).cause, CAUSE_NONE);
+}
+
+static void a_refused_live_allow_changes_nothing(UNUSED void **state)
+{
+    struct publish_rule port;
+
+    put_program("@/bin/unseen");
+    put_program("writable");
+    put_link("link", "/bin/sh");
+    load("[network]\ndeny = bad.test\n[endpoint a]\naddress = a.test, b.test\nprogram = env\n"
+         "[endpoint b]\naddress = b.test\nprogram = sh\ninspect = yes",
+         "");
+    assert_error(policy_allow(&policy, "unseen=c.test", &error), "cannot see");
+    assert_error(policy_allow(&policy, "./writable=c.test", &error), "can write");
+    assert_error(policy_allow(&policy, "./link=c.test", &error), "can write");
+    assert_error(policy_allow(&policy, "bad.test", &error), "deny");
+    assert_error(policy_allow(&policy, "sh=a.test", &error), "under different rules");
+    assert_int_equal(policy.endpoints.count, 2);
+    assert_outcome("/bin/sh", NULL, "a.test", 443, "program_not_paired");
+
+    load(NULL, "--offline --allow a.test");
+    assert_error(policy_allow(&policy, "a.test", &error), "offline");
+    assert_int_equal(policy_check_publish(&policy, "8080:80", &port, &error), 0);
+    assert_true(port.host_port == 8080 && port.port == 80);
+    load(NULL, "--level internal");
+    assert_error(policy_allow(&policy, "a.test", &error), "level internal");
+    assert_error(policy_check_publish(&policy, "80", &port, &error), "level internal");
+    assert_int_equal(policy.endpoints.count, 0);
+}
+
+static const char *proxy_for(const char *host, uint16_t port)
+{
+    const struct proxy *proxy = decide_proxy(&policy, host, port);
+
+    return proxy ? proxy->address.host : "direct";
+}
+
+static void proxies_follow_the_host(UNUSED void **state)
+{
+    setenv("HTTPS_PROXY", "http://me:p%40ss@secure.test:3128/", 1);
+    setenv("http_proxy", "plain.test:8080", 1);
+    setenv("no_proxy", ".corp.test, 10.0.0.0/8,b.test:8443,<local>", 1);
+    load(NULL, "");
+    assert_string_equal(policy.https_proxy.user_password, "me:p@ss");
+    assert_string_equal(proxy_for("a.test", 443), "secure.test");
+    assert_string_equal(proxy_for("a.test", 80), "plain.test");
+    assert_string_equal(proxy_for("notcorp.test", 443), "secure.test");
+    assert_string_equal(proxy_for("b.test", 443), "secure.test");
+    assert_string_equal(proxy_for("b.test", 8443), "direct");
+    assert_string_equal(proxy_for("corp.test", 443), "direct");
+    assert_string_equal(proxy_for("x.corp.test", 443), "direct");
+    assert_string_equal(proxy_for("10.1.1.1", 443), "direct");
+    assert_string_equal(proxy_for("localhost", 443), "direct");
+
+    setenv("HTTPS_PROXY", "socks5://me:hunter2@a.test", 1);
+    load(NULL, "");
+    assert_error(policy_allow(&policy, "a.test", &error), "$HTTPS_PROXY: only an http:// proxy");
+    assert_refused(NULL, "--allow a.test", "$HTTPS_PROXY");
+    assert_null(strstr(error.message, "hunter2"));
+    load("[network]\nproxy = none", "--allow a.test");
+    assert_string_equal(proxy_for("a.test", 80), "direct");
+}
+
+static void ca_files_follow_the_host(UNUSED void **state)
+{
+    put("@/ca.pem", "");
+    setenv("SSL_CERT_FILE", "/etc/ssl/certs/ca-certificates.crt", 1);
+    setenv("NODE_EXTRA_CA_CERTS", at("@/ca.pem"), 1);
+    setenv("CURL_CA_BUNDLE", at("@/ca.pem"), 1);
+    setenv("GIT_SSL_CAINFO", at("@/gone.pem"), 1);
+    load(NULL, "");
+    assert_int_equal(policy.ca_files.count, 1);
+    assert_string_equal(policy.ca_files.items[0], at("@/ca.pem"));
+    assert_access("@/ca.pem", "unseen");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        POLICY_TEST(agrees_with_a_naive_reference),
+        POLICY_TEST(helpers_need_a_granted_ancestor_and_a_fixed_path),
+        POLICY_TEST(resolved_addresses_are_judged),
+        POLICY_TEST(deny_and_ignore_cover_every_port),
+        POLICY_TEST(allow_joins_an_endpoint_under_its_rules),
+        POLICY_TEST(a_refused_live_allow_changes_nothing),
+        POLICY_TEST(proxies_follow_the_host),
+        POLICY_TEST(ca_files_follow_the_host),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
