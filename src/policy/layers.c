@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/git.h"
 
 #include <errno.h>
 
@@ -14,6 +15,14 @@ extern const char base_profile[]; /* profiles/base.ini */
 
 void loader_locate_git(struct loader *loader)
 {
+    struct policy *policy = loader->policy;
+    char *root = NULL;
+    char *common = NULL;
+
+    if (!loader->git_located && git_locate(policy->directory, policy->home, &root, &common)) {
+        loader->git_root = pool_keep(&policy->pool, root);
+        loader->git_common_dir = pool_keep(&policy->pool, common);
+    }
     loader->git_located = true;
 }
 

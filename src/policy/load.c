@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"
+#include "policy/git.h"
 #include "policy/levels.h"
 #include "policy/programs.h"
 
@@ -197,6 +198,12 @@ static int add_written_paths(struct loader *loader, UNUSED const struct options 
     return resolver_settle(&loader->resolver, error);
 }
 
+static int protect_git(struct loader *loader, UNUSED const struct options *options,
+                       struct error *error)
+{
+    return git_protect(&loader->resolver, error);
+}
+
 /* A folder that takes writes is left alone: nothing in it can be run under `only`. */
 static void add_only_folders(struct loader *loader)
 {
@@ -346,8 +353,8 @@ static int load(struct policy *policy, const struct options *options, load_step 
 int policy_load(struct policy *policy, const struct options *options, struct error *error)
 {
     static load_step *const steps[] = {
-        find_places, layers_read,  finish_settings, add_written_paths, own_files_add, add_programs,
-        add_command, add_all_data, apply_levels,    warnings_add,      NULL,
+        find_places,  layers_read, finish_settings, add_written_paths, protect_git,  own_files_add,
+        add_programs, add_command, add_all_data,    apply_levels,      warnings_add, NULL,
     };
 
     return load(policy, options, steps, error);
