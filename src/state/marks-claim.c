@@ -165,15 +165,17 @@ int marks_claim(struct marks *marks, struct claim *claim, const struct strv *pat
                 struct error *error)
 {
     bool changed = false;
+    int result = 0;
 
-    VEC_EACH (path, paths) {
-        int result = claim_path(marks, claim, *path, error);
-
-        if (result < 0)
-            return result;
+    for (size_t i = 0; result >= 0 && i < paths->count; i++) {
+        result = claim_path(marks, claim, paths->items[i], error);
         changed |= result > 0;
     }
-    return changed ? marks_save(marks, error) : 0;
+    if (result >= 0)
+        result = changed ? marks_save(marks, error) : 0;
+    if (result < 0)
+        VEC_FREE(&claim->raised); /* none was saved */
+    return result;
 }
 
 json_t *marks_details(const struct claim *claim, const struct raised *raised)

@@ -42,8 +42,9 @@ static bool unchanged_since(const char *path, int64_t time_ms)
 }
 
 /*
- * A rule keeps a run out only of what was in its place when the run began. What came there later
- * may have been open in the run before it was covered, or have been put there by the run.
+ * A `hide` keeps a run out only of what was in its place when the run began. What came there later
+ * may have been open in the run before it was covered, or have been put there by the run. A kept
+ * folder in a grant is not pinned, so the run could move what lies under it.
  */
 static bool can_see(const struct question *question, const struct run_start *start)
 {
@@ -52,7 +53,7 @@ static bool can_see(const struct question *question, const struct run_start *sta
     VEC_EACH (rule, &start->paths) {
         bool above = path_within(rule->path, question->path);
 
-        if (above && seen && !shows_host(rule))
+        if (above && seen && text_equal(rule->access, "hide"))
             seen = !unchanged_since(rule->path, start->time_ms);
         else if (above || path_within(question->path, rule->path))
             seen |= shows_host(rule);

@@ -4,6 +4,7 @@
 #include "egress/egress.h"
 #include "policy/load.h"
 #include "sandbox/sandbox.h"
+#include "weir/levels.h"
 
 enum { EXIT_DENIED = 123, EXIT_TIMED_OUT = 124 };
 
@@ -25,6 +26,7 @@ struct launch {
     char *state;
     struct run run;
     struct audit *audit;
+    struct run_levels levels;
 
     struct strv env;
     struct trust trust;

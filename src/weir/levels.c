@@ -29,19 +29,16 @@ int levels_mark(struct run_levels *levels, const struct policy *policy, const st
     return marks_claim(&levels->marks, &levels->claim, &policy->to_mark, error);
 }
 
-int levels_started(struct run_levels *levels, struct audit *audit, struct error *error)
+int levels_record(struct run_levels *levels, struct audit *audit, struct error *error)
 {
     int result = marks_record(audit, &levels->claim);
 
-    levels_free(levels);
     return result < 0 ? error_set(error, -result, "cannot record a mark: %s", strerror(-result))
                       : 0;
 }
 
-void levels_free(struct run_levels *levels)
+void levels_release(struct run_levels *levels)
 {
-    if (!levels->state)
-        return;
     VEC_FREE(&levels->claim.raised);
     marks_close(&levels->marks);
 }

@@ -1,6 +1,7 @@
 /*
  * A run's dealings with the marks. In order: levels_prepare(), policy_load(), levels_mark(), the
- * start event, levels_started(). Only then may COMMAND run. state/marks.h says why.
+ * start event, levels_record(), levels_release(). Only then may COMMAND run. state/marks.h says
+ * why.
  */
 #pragma once
 
@@ -20,7 +21,8 @@ void levels_prepare(struct run_levels *levels, const char *state, struct options
 int levels_mark(struct run_levels *levels, const struct policy *policy, const struct run *run,
                 struct error *error);
 
-/* Records the new marks, and lets other runs start. */
-int levels_started(struct run_levels *levels, struct audit *audit, struct error *error);
+/* Writes a finding for each new mark. */
+int levels_record(struct run_levels *levels, struct audit *audit, struct error *error);
 
-void levels_free(struct run_levels *levels);
+/* Gives up the lock, and with it the marks. */
+void levels_release(struct run_levels *levels);

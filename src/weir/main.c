@@ -71,6 +71,7 @@ static int open_run(struct launch *launch, struct error *error)
         result = place_make_state(&launch->state, error);
     if (result == 0)
         result = open_audit_file(options->audit_file, &audit_fd, error);
+    levels_prepare(&launch->levels, launch->state, &launch->options);
     if (result == 0)
         result = policy_load(&launch->policy, options, error);
     if (result == 0)
@@ -147,13 +148,18 @@ static int start(struct launch *launch, struct error *error)
 {
     AUTO_BUF struct buf policy_text = {0};
     struct error unrecorded;
-    int result = fork_sandbox(launch, error);
+    int result = levels_mark(&launch->levels, &launch->policy, &launch->run, error);
 
+    if (result == 0)
+        result = fork_sandbox(launch, error);
     policy_print(&launch->policy, true, &policy_text);
     if (result == 0)
         result = sandbox_await(&launch->sandbox, error);
 
     int recorded = record_start(launch, buf_text(&policy_text), result < 0 ? &unrecorded : error);
+    if (recorded == 0)
+        recorded = levels_record(&launch->levels, launch->audit, result < 0 ? &unrecorded : error);
+    levels_release(&launch->levels);
     if (result < 0 || recorded < 0)
         return result < 0 ? result : recorded;
     VEC_EACH (notice, &launch->policy.notices)

@@ -5,6 +5,7 @@
 #include "weirctl/changes.h"
 #include "weirctl/commands.h"
 #include "weirctl/ctl.h"
+#include "weirctl/levels.h"
 #include "weirctl/output.h"
 
 #include <errno.h>
@@ -136,6 +137,17 @@ static int make_choice(struct choice *choice, const struct strv *words, struct e
     return 0;
 }
 
+static int mark_destinations(const struct choice *choice, const struct run *run,
+                             struct error *error)
+{
+    AUTO_STRV struct strv paths = {0};
+
+    for (size_t i = 0; i < choice->review->changes.count; i++)
+        if (choice->chosen[i])
+            strv_add(&paths, choice->review->changes.items[i].path);
+    return paths.count > 0 ? levels_before_apply(run, &paths, error) : 0;
+}
+
 static void tell_refusal(const struct review_change *change, int result, void *context)
 {
     struct choice *choice = context;
@@ -172,7 +184,8 @@ int command_apply(char **args, struct error *error)
 
     if (result < 0 || (result = find_ended_run(&run, name, error)) < 0 ||
         (result = review_open(&review, &run, REVIEW_ENDED, error)) < 0 ||
-        (result = make_choice(&choice, &words, error)) < 0)
+        (result = make_choice(&choice, &words, error)) < 0 ||
+        (result = mark_destinations(&choice, &run, error)) < 0)
         return result;
 
     size_t before = review_pending(&review);
