@@ -5,7 +5,7 @@ load lib/common
 # A run that stays live, and fetches each URL that is written to the FIFO `ask`.
 start_fetcher() {
     mkfifo ask
-    spawn live sh -c 'exec "$@" <>ask' - weir "$@" sh -c 'echo started
+    spawn live sh -c 'exec "$@" <>ask' - weir sh -c 'echo started
         while read -r url && [ "$url" != stop ]; do curl -sS "$url"; echo "done $url"; done'
     wait_for_output live started
 }

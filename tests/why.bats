@@ -3,9 +3,8 @@
 load lib/common
 
 why() {
-    weirctl why "$@" >"$SCRATCH/why.out"
-    cat "$SCRATCH/why.out"
-    cp "$SCRATCH/why.out" "$SCRATCH/fix.ini"
+    weirctl why >"$SCRATCH/fix.ini"
+    cat "$SCRATCH/fix.ini"
 }
 
 fixed() {
@@ -113,7 +112,7 @@ py_get() {
 }
 
 @test "a socket's hostile name stays text, and grants that socket alone" {
-    local name='a*"${HOME},;\'$'\n[files]\nwrite = ~\xff'
+    local name='a*"${HOME},;'$'\\\n[files]\nwrite = ~\xff'
     serve odd http "$PROJECT/odd"
     serve other http "$PROJECT/a-other"
     mv odd "$name"
@@ -183,10 +182,10 @@ py_get() {
     first=$(last_run)
     run weir --audit "$SCRATCH/log" curl -s b.example.com
     run weir --audit "$SCRATCH/log" curl -s c.example.com
-    run why "$SCRATCH/log"
+    run weirctl why "$SCRATCH/log"
     assert_output_has "address = b.example.com:80" "address = c.example.com:80" "--run $first"
     refute_output_has a.example.com:80 "include = git"
-    run why --run "$first" "$SCRATCH/log"
+    run weirctl why --run "$first" "$SCRATCH/log"
     assert_output_has "address = a.example.com:80" "include = git"
 }
 
