@@ -10,6 +10,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "sandbox/init.h"
 #include "sandbox/mount.h"
 
 #include <errno.h>
@@ -338,8 +339,10 @@ static int make_root(struct view *view, struct error *error)
 
     snprintf(size, sizeof size, "%llu", (unsigned long long)view->policy->tmpfs_limit);
     /* Private, or a disk that the host mounts later would appear inside, and writable. */
-    if (old_root < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
-        return error_errno(error, "cannot detach the mounts from the host's");
+    if (old_root < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0) {
+        error_errno(error, "cannot detach the mounts from the host's");
+        return sandbox_explain(error); /* this is the first use of the right to mount */
+    }
     view->root = mount_new("tmpfs", options, view->writable_flags);
     if (view->root < 0 || mount_attach(view->root, old_root) < 0)
         return error_errno(error, "cannot mount a tmpfs as the root");
