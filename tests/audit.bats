@@ -33,7 +33,7 @@ denials_told() {
 }
 
 @test "a run records its start and its exit under its id" {
-    run weir --hide "$HOME/secret" sh -c 'echo "$WEIR_RUN"; exit 3' "it's"
+    run weir sh -c 'echo "$WEIR_RUN"; exit 3' "it's"
     assert_status 3
     assert_valid
     assert_equal "$(audit 'map(.metadata.correlation_uid) | unique[]')" "$output"

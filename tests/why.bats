@@ -50,12 +50,12 @@ py_get() {
 
 @test "the output can replace the profile that the run used" {
     serve web http 80
-    put "$SCRATCH/fix.ini" "[profile]" "include = git" "[endpoint api]" "program = curl" \
+    put fix.ini "[profile]" "include = git" "[endpoint api]" "program = curl" \
         "address = http://api.example.com" "query = page"
-    run fixed curl -s one.example.com
-    weirctl why >"$SCRATCH/fix.ini"
-    grep -x "include = git" "$SCRATCH/fix.ini"
-    run fixed curl -sS one.example.com api.example.com "api.example.com/?other"
+    run weir -p fix.ini curl -s one.example.com
+    weirctl why >fix.ini
+    grep -x "include = git" fix.ini
+    run weir -p fix.ini curl -sS one.example.com api.example.com "api.example.com/?other"
     assert_requests web 2
     assert_denied curl api.example.com:80 query_not_allowed
 }
@@ -201,7 +201,7 @@ py_get() {
     run weirctl why --path hooks/pre-commit
     assert_output_has "$PROJECT/.git/hooks/pre-commit" "writes: failed" "protect = $PROJECT/.git/hooks"
     run weirctl why --path ./absent/../.env
-    assert_output_has hidden "hide = $PROJECT/.env ($PROJECT/own.ini:2)"
+    assert_output_has hidden "hide = $PROJECT/.env (own.ini:2)"
     run weirctl why --path out/new
     assert_output_has "reached the host" "write = $PROJECT"
     run weirctl why --path ../notes "$(last_run)"

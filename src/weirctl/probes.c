@@ -256,7 +256,8 @@ int probe_sock_diag(struct error *error)
         recv(netlink, reply, sizeof reply, 0) > 0 && reply->nlmsg_type == SOCK_DIAG_BY_FAMILY)
         return 0;
     return error_set(error, ENOENT,
-                     "the kernel does not list Unix sockets; try `sudo modprobe unix_diag`");
+                     "a program inside cannot connect to a Unix socket that another made in a host "
+                     "folder; try `sudo modprobe unix_diag`");
 }
 
 int probe_overlay(struct error *error)

@@ -33,16 +33,16 @@ static bool is_output(const char *profile)
     struct stat file;
     struct stat output;
 
-    return *profile == '/' && stat(profile, &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+    return stat(profile, &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
            file.st_dev == output.st_dev && file.st_ino == output.st_ino;
 }
 
 /* The profile that a line came from, as `include` would name it; or NULL. */
-static char *source_of(const struct recorded_line *line)
+static char *source_of(const struct recorded *recorded, const struct recorded_line *line)
 {
     const char *colon = strrchr(line->origin, ':');
 
-    if (*line->origin != '/' || !colon)
+    if (!colon || text_after(line->origin, "base:"))
         return NULL;
 
     AUTO_FREE char *shipped = place_profiles();
@@ -50,6 +50,8 @@ static char *source_of(const struct recorded_line *line)
     const char *name = path_below(shipped, file);
     if (text_equal(path_name(file), "site.ini"))
         return NULL;
+    if (*file != '/') /* as it was typed after -p: from here, or from the run's folder */
+        return is_output(file) ? TAKE(file) : path_join(recorded->start->directory, file);
     return name && text_ends(name, ".ini") ? xstrndup(name, strlen(name) - 4) : TAKE(file);
 }
 
@@ -60,13 +62,13 @@ static char *source_of(const struct recorded_line *line)
 static void rebuild(struct draft *draft, const struct recorded *recorded)
 {
     VEC_EACH (line, &recorded->lines) {
-        AUTO_FREE char *source = source_of(line);
+        AUTO_FREE char *source = source_of(recorded, line);
         bool named = *line->name != '\0'; /* some of an endpoint's lines have no origin */
 
         if (source ? is_output(source)
                    : named && !*line->origin && !recorded_is_default(recorded, line))
             copy_line(draft, line);
-        else if (source)
+        else if (source && (*source != '/' || access(source, F_OK) == 0))
             include(draft, source);
     }
 }
