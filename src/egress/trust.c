@@ -4,11 +4,11 @@
  */
 #include "egress/trust.h"
 
+#include "base/base64.h"
 #include "base/fd.h"
 #include "base/path.h"
 
 #include <errno.h>
-#include <resolv.h>
 #include <string.h>
 
 #define CA_FILE_LIMIT (16 << 20)
@@ -67,15 +67,14 @@ size_t trust_copy_certificates(struct buf *out, const char *text, size_t size)
 static bool copy_der(struct buf *out, const struct buf *file)
 {
     const unsigned char *bytes = (const unsigned char *)file->data;
-    char line[65];
 
     if (file->size < 5 || bytes[0] != 0x30 || bytes[1] != 0x82 || bytes[4] != 0x30 ||
         (size_t)(bytes[2] << 8 | bytes[3]) != file->size - 4)
         return false;
     buf_add_text(out, PEM_BEGIN "\n");
     for (size_t at = 0; at < file->size; at += 48) {
-        b64_ntop(bytes + at, file->size - at < 48 ? file->size - at : 48, line, sizeof line);
-        buf_format(out, "%s\n", line);
+        base64_encode(out, bytes + at, file->size - at < 48 ? file->size - at : 48);
+        buf_add_text(out, "\n");
     }
     buf_add_text(out, PEM_END "\n");
     return true;

@@ -1,61 +1,40 @@
-/*
- * What weir-inspect might tell the supervisor: notes, each after a byte for its size. Whatever
- * they say, each connection ends exactly once, and each event is about one that is open.
- */
-#define audit_request check_request
-#define audit_denied check_denial
-#include "egress/inspector.c" // NOLINT(bugprone-suspicious-include)
+/* What arrives on a socket: a note from init, and a proxy's answer to CONNECT. */
+#include "egress/tunnel.h"
+#include "sandbox/protocol.h"
 
-#include <assert.h>
+#include <sys/socket.h>
 
-static struct audit_connection connections[3];
-static unsigned ends[COUNT(connections)];
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-int check_denial(UNUSED struct audit *audit, const struct audit_connection *connection,
-                 const char *cause, UNUSED bool expected)
+static int socket_holding(int type, const uint8_t *data, size_t size)
 {
-    assert(ends[connection - connections] == 0 && strlen(cause) > 0);
-    return 0;
-}
+    int pair[2];
 
-int check_request(struct audit *audit, const struct audit_connection *connection,
-                  const struct audit_request *request)
-{
-    const char *texts[] = {request->method, request->path, request->query_names, request->model};
-
-    for (size_t i = 0; i < COUNT(texts); i++)
-        assert(!texts[i] || strlen(texts[i]) < 256);
-    assert(request->status >= 0 && request->status < 600);
-    return check_denial(audit, connection, request->cause ? request->cause : "none", false);
-}
-
-static void count_end(void *count, UNUSED uint64_t out, UNUSED uint64_t in, const char *failure)
-{
-    assert(!failure || strlen(failure) < 256);
-    ++*(unsigned *)count;
+    if (socketpair(AF_UNIX, type | SOCK_NONBLOCK, 0, pair) < 0 || send(pair[1], data, size, 0) < 0)
+        abort();
+    close(pair[1]);
+    return pair[0];
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct policy policy;
-    static const struct destination destination = {.name = "a.test"};
-    struct inspector inspector = {.policy = &policy};
-    struct note note;
+    if (size > 32768)
+        return 0;
 
-    for (size_t i = 0; i < COUNT(connections); i++) {
-        ends[i] = 0;
-        VEC_PUSH(&inspector.slots, (struct inspection){.destination = &destination,
-                                                       .connection = &connections[i],
-                                                       .done = count_end,
-                                                       .context = &ends[i]});
-    }
-    for (size_t at = 0; at < size && data[at] < size - at; at += 1 + data[at])
-        if (!note_decode(&note, (const char *)data + at + 1, data[at]) ||
-            !handle(&inspector, &note))
-            break;
-    stop(&inspector);
-    for (size_t i = 0; i < COUNT(connections); i++)
-        assert(ends[i] == 1);
-    VEC_FREE(&inspector.slots);
+    AUTO_FD int notes = socket_holding(SOCK_SEQPACKET, data, size);
+    struct note note;
+    if (note_receive(notes, &note, NULL) > 0 && strlen(note.text) >= size)
+        abort();
+
+    AUTO_FD int proxy = socket_holding(SOCK_STREAM, data, size);
+    AUTO_BUF struct buf reply = {0};
+    struct error error;
+    int result = 0;
+    while (result == 0)
+        result = tunnel_read_reply(proxy, &reply, &error);
+
+    /* An open tunnel starts exactly after the first blank line. */
+    if (result > 0 && (const uint8_t *)memmem(data, size, "\r\n\r\n", 4) + 4 != data + reply.size)
+        abort();
     return 0;
 }

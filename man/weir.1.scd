@@ -1,0 +1,225 @@
+weir(1)
+
+# NAME
+
+weir - run a command in a sandbox whose only way out is a list of program and endpoint pairs
+
+# SYNOPSIS
+
+*weir* [_OPTION_]... [*--*] _COMMAND_ [_ARG_]...
+
+# DESCRIPTION
+
+*weir* runs _COMMAND_ in new user, mount, network, pid, IPC, UTS and cgroup
+namespaces, with no capabilities and under a seccomp filter. It needs no
+privilege and no daemon.
+
+With no options, _COMMAND_ can read the system and the usual toolchain folders,
+and write the working directory. Its home folder is otherwise empty, its
+environment is filtered, and it can reach no host. What the host would run
+later, such as git's hooks, is protected.
+
+A TCP connection leaves only if an endpoint pairs the program that makes it with
+the address that it asks for. Any other *connect*(2) fails at once with
+*EACCES*, and no packet or DNS query leaves the machine. Programs need no proxy
+setting. Each run writes an audit log, which *weirctl*(1) reads.
+
+The policy is built in layers: the built-in profile *base*, _site.ini_, each
+*--profile*, and then the options. With no *--profile*, a profile named like
+_COMMAND_ is used if it says *auto = yes*, as those of the coding agents do.
+*weir-profile*(5) describes profiles, and *weirctl show* prints the result.
+
+# OPTIONS
+
+Options end at the first word that is not one.
+
+*-p*, *--profile* _NAME_|_FILE_
+	Adds a profile. It can be repeated, or take a comma-separated list. A value
+	with a slash, or that ends in _.ini_, is a file.
+
+*--read* _PATH_
+	Shows _PATH_, read-only.
+
+*--write* _PATH_
+	Shows _PATH_. Writes reach the host.
+
+*--redirect* _PATH_
+	Shows _PATH_. Writes succeed, and are gone at exit.
+
+*--review* _PATH_
+	Shows the folder _PATH_. Writes are kept aside for *weirctl diff* and
+	*weirctl apply*.
+
+*--persist* _PATH_
+	Puts at _PATH_ a folder that weir keeps for this working directory. It is
+	empty at first.
+
+*--hide* _PATH_
+	Shows nothing of _PATH_. Writes fail.
+
+*--socket* _PATH_
+	Lets programs connect to this Unix socket of the host.
+
+*--allow* [_PROGRAM_*=*]_HOST_[*:*_PORT_]
+	Allows one endpoint: for _PROGRAM_, or else for any program. The default
+	port is 443. *localhost:*_PORT_ is that port on the host.
+
+*--offline*
+	Allows no endpoint, whatever a profile or an option says.
+
+*--publish* [_HOSTPORT_*:*]_PORT_
+	Offers a port of the sandbox on the host's 127.0.0.1 and ::1. A busy port is
+	an error.
+
+*--level* _LEVEL_
+	Runs at this data level. The run sees no higher data and sends to no lower
+	endpoint, and each host folder that it can write is marked with _LEVEL_.
+
+*-e*, *--env* _NAME_[*=*_VALUE_]
+	Passes one variable, or sets it.
+
+*--fd* _N_
+	Keeps descriptor _N_ open.
+
+*-C*, *--directory* _DIR_
+	The working directory. Relative paths in the policy start there.
+
+*--audit* _FILE_
+	Appends the run's events to _FILE_ as well. Runs can share one file.
+
+*--fail-on-deny*
+	Exits 123 if _COMMAND_ succeeded but something was denied.
+
+*-q*, *--quiet*
+	Prints only weir's own errors.
+
+*-h*, *--help*
+	Prints a summary of the options.
+
+*-V*, *--version*
+	Prints the version.
+
+# OUTPUT
+
+While it runs a command, weir writes nothing to stdout. On stderr it says at the
+start what a level hides or closes. After a run with denials, with changes to
+review, or with files that were written to the tmpfs and are gone (_/tmp_ and
+caches aside), it prints at most five lines.
+
+# DESCRIPTORS
+
+_COMMAND_ keeps descriptors 0 to 2, those given with *--fd*, make's jobserver,
+and any that an argument names as _/dev/fd/N_. A folder, an unconnected socket
+and a datagram socket are refused. A file that is passed for reading cannot be
+opened again for writing.
+
+# SIGNALS
+
+_COMMAND_ stays in the caller's session and process group, so Ctrl-C, Ctrl-Z,
+*fg* and resizing work as they do without weir. A signal sent to weir alone is
+passed on. When _COMMAND_ ends, or weir is killed, every process in the sandbox
+is killed.
+
+# EXIT STATUS
+
+That of _COMMAND_. If it dies of a signal, so does weir. Otherwise:
+
+[[ 123
+:< With *--fail-on-deny*: _COMMAND_ succeeded, but something was denied.
+|  124
+:  The time limit was reached.
+|  125
+:  weir failed. _COMMAND_ never ran, or was ended.
+|  126
+:  _COMMAND_ cannot be run.
+|  127
+:  _COMMAND_ was not found.
+
+# ERRORS INSIDE
+
+*connect*(2) to the outside fails with:
+
+*EACCES*
+	The policy denies it, or the audit log cannot be written.
+
+*ECONNREFUSED*
+	The server or the proxy refused, or the name led to an address that it may
+	not: the host's own, or a private one under a wildcard.
+
+*EHOSTUNREACH*
+	The name was not found, or the server cannot be reached. *weirctl log* says
+	which.
+
+*EMFILE*
+	The run has as many connections as weir's hard limit on descriptors allows:
+	a little under half of *ulimit -Hn*.
+
+# ENVIRONMENT
+
+*WEIR_RUN*
+	Inside, the run's id.
+
+*XDG_CONFIG_HOME*, *XDG_STATE_HOME*
+	Where profiles and state are; by default _~/.config_ and _~/.local/state_.
+
+*https_proxy*, *http_proxy*, *no_proxy*
+	In either case: the proxy through which weir reaches endpoints.
+
+# FILES
+
+_$XDG_CONFIG_HOME/weir/_
+	_site.ini_ and the user's profiles.
+
+_$XDG_STATE_HOME/weir/_
+	Audit logs, changes kept for review, kept folders and marks. No sandbox sees
+	either folder.
+
+# EXAMPLES
+
+Run a coding agent under its shipped profile, and let it install packages:
+
+```
+weir -p claude,npm claude
+```
+
+Let git, and nothing else, reach one host:
+
+```
+weir --allow git=github.com git pull
+```
+
+Look at what a script did before it touches the project:
+
+```
+weir --review . ./upgrade.sh
+weirctl diff
+weirctl apply
+```
+
+Turn a denial into the lines that would allow it:
+
+```
+$ weir curl -s https://example.com/
+weir: denied: curl -> example.com:443 (endpoint_not_listed)
+weir: 1 denial; for the lines that would allow it: weirctl why RUN
+$ weirctl why
+```
+
+# LIMITS
+
+The list of endpoints is the hard boundary. Pairing with programs is a second
+fence: whoever can make a granted program run their code, as any script does
+with its interpreter, has that program's rights.
+
+weir cannot run inside weir. Wrap make or its recipes, not both.
+
+UDP never leaves, and 32-bit programs do not run.
+
+A signal whose handler lacks *SA_RESTART* can make *connect*(2) or
+*getpeername*(2) fail with *EINTR* before weir has seen the call.
+
+_security.md_, in weir's documentation, has the whole list.
+
+# SEE ALSO
+
+*weirctl*(1), *weir-profile*(5)
