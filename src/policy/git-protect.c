@@ -59,7 +59,8 @@ static struct found protect(struct walk *walk, const char *folder, const char *p
 {
     AUTO_FREE char *joined = *path == '/' ? xstrdup(path) : path_join(folder, path);
     struct found found = find(walk, folder, path);
-    bool exposed = is_writable(walk, found.path);
+    const struct path_rule *rule = policy_rule_at(walk->policy, found.path);
+    bool exposed = is_writable(walk, found.path) || (rule && rule->access == ACCESS_PROTECT);
 
     for (size_t i = 0; i < found.link_count; i++)
         exposed |= is_writable(walk, found.links[i].path);

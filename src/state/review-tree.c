@@ -239,7 +239,8 @@ static int remove_tree(struct removal *removal, int dir_fd, const char *name, in
     if (depth > REMOVE_MAX_DEPTH)
         return lift(removal, dir_fd, name);
 
-    AUTO_FD int fd = open_resolved(dir_fd, name, O_PATH, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
+    AUTO_FD int fd =
+        open_resolved(dir_fd, name, O_PATH, RESOLVE_NO_SYMLINKS | (depth ? RESOLVE_NO_XDEV : 0));
     int result = fd < 0 ? fd : 0;
     if (depth == 0)
         removal->top = fd;
