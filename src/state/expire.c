@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "state/review.h"
 #include "state/runs.h"
 
 #include <errno.h>
@@ -120,7 +121,8 @@ static int expire_run(const char *state, const char *id, size_t *steps,
         result->live++;
         return 0;
     }
-    if (run_has_changes(&run)) {
+    /* A run that was killed may have left a store with nothing in it. */
+    if (run_has_changes(&run) && review_finish(&run) > 0) {
         result->with_changes++;
         return 0;
     }
