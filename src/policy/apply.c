@@ -40,6 +40,12 @@ static int apply_value(struct loader *loader, const struct key *key, const struc
     if (value->plain_star && !key->is_path && key->syntax != SYNTAX_PROSE)
         return error_set(error, EINVAL, "a * in `%s` must be written out, not expanded or escaped",
                          key->name);
+    if (key->syntax == SYNTAX_LIST && !key->is_path && key->set != set_request &&
+        strchr(value->text, ','))
+        return error_set(error, EINVAL,
+                         "\"%s\" is one value, since it is in quotes or from a variable; a list's "
+                         "commas go outside both",
+                         value->text);
     return key->set(loader, key->detail, value, error);
 }
 

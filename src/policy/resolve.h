@@ -7,7 +7,7 @@
  *   3. weir's own files, COMMAND and the programs
  *   4. levels_apply()
  *
- * Each step starts with policy->paths settled. The last step, after which nothing is settled,
+ * Steps 2 and 4 start with policy->paths settled. The last step, after which nothing is settled,
  * may also change or remove rules in policy->paths itself. By then policy->levels, ->level, ->data
  * and each endpoint's level are filled in.
  */

@@ -36,12 +36,16 @@ bool is_variable_name(const char *text, size_t size)
 static void add_plain(struct scanner *scanner, const char *text, size_t size)
 {
     buf_add(&scanner->text, text, size);
+
+    char *start = buf_reserve(&scanner->pattern, size * 2);
+    char *out = start;
     for (size_t i = 0; i < size; i++) {
         if (strchr("\\*?[", text[i]))
-            buf_add(&scanner->pattern, "\\", 1);
-        buf_add(&scanner->pattern, text + i, 1);
+            *out++ = '\\';
+        *out++ = text[i];
         scanner->value->plain_star |= text[i] == '*';
     }
+    buf_commit(&scanner->pattern, out - start);
     scanner->blanks = 0;
 }
 
@@ -106,6 +110,18 @@ static bool is_home(const struct scanner *scanner)
            (*next == '/' || *next == '"' || strchr(",", next[strspn(next, " \t")]));
 }
 
+/* Takes at once a run of bytes that mean nothing special, which is most of any value. */
+static bool scan_run(struct scanner *scanner)
+{
+    size_t size = strcspn(scanner->at, "\"\\$~,*?[= \t");
+
+    buf_add(&scanner->text, scanner->at, size);
+    buf_add(&scanner->pattern, scanner->at, size);
+    scanner->at += size;
+    scanner->blanks = size ? 0 : scanner->blanks;
+    return size > 0;
+}
+
 static void scan_byte(struct scanner *scanner)
 {
     char byte = *scanner->at++;
@@ -146,7 +162,7 @@ static int scan(struct scanner *scanner, struct error *error)
         } else if (expands && is_home(scanner)) {
             add_plain(scanner, scanner->expander->home, strlen(scanner->expander->home));
             scanner->at++;
-        } else {
+        } else if (!scan_run(scanner)) {
             scan_byte(scanner);
         }
     }
@@ -161,6 +177,16 @@ static const char *finish(struct scanner *scanner, struct buf *buf)
     return pool_keep(scanner->expander->pool, xstrdup(buf_text(buf)));
 }
 
+/* "?a, b" is not: someone has quoted a whole list, and would never learn that it names nothing. */
+static bool is_optional(const char *text, enum value_syntax syntax)
+{
+    const char *close = syntax == SYNTAX_OPTION ? NULL : closing_quote(text);
+
+    if (syntax == SYNTAX_PROSE)
+        return false;
+    return *text == '?' || (close && text[1] == '?' && !memchr(text, ',', close - text));
+}
+
 int value_next(const char **cursor, enum value_syntax syntax, const struct expander *expander,
                struct value *value, struct error *error)
 {
@@ -172,8 +198,7 @@ int value_next(const char **cursor, enum value_syntax syntax, const struct expan
         scanner.at += strspn(scanner.at, ", \t");
     if (!*scanner.at)
         return 0;
-    if (syntax != SYNTAX_PROSE &&
-        (*scanner.at == '?' || (syntax != SYNTAX_OPTION && text_after(scanner.at, "\"?")))) {
+    if (is_optional(scanner.at, syntax)) {
         value->optional = true;
         scanner.quoted = *scanner.at == '"';
         scanner.at += scanner.quoted ? 2 : 1 + strspn(scanner.at + 1, " \t");

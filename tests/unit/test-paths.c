@@ -135,10 +135,10 @@ static void planted_symlinks_open_nothing(UNUSED void **state)
 {
     put("~/.ssh/id", "made-up");
     make_folder("real");
-    make_folder(".git/hooks/sub");
+    make_folder(".claude/sub");
     put_link("out", "~/.ssh");
     put_link("inner", "real");
-    put_link("hooks", ".git/hooks/sub");
+    put_link("hooks", ".claude/sub");
     put_link(".envrc", "~/.ssh/id");
     put_link("HEAD", "HEAD");
     assert_refused(NULL, "--write out", "may have planted it");

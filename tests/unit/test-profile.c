@@ -82,6 +82,8 @@ static void mistakes_name_their_line_and_fix(UNUSED void **state)
         {"[levels]\norder = a, b", ":2: the order of levels can only be set in site.ini"},
         {"[data d]\npath = .", ":1: [data d] has no `level`"},
         {"[env]\npass = A B", ":2: \"A B\" is not a variable's name"},
+        {"[env]\ndrop = \"A,B\"", ":2: \"A,B\" is one value"},
+        {"[files]\nhide = \"?a, ?b\"", "/?a, ?b does not exist"},
         {"[env]\nset = A", ":2: expected NAME=VALUE"},
         {"[limits]\ntime = 1h30", ":2: expected a time"},
         {"[limits]\ntmpfs = 1,000M", ":2: expected a size"},

@@ -1,0 +1,382 @@
+weir-profile(5)
+
+# NAME
+
+weir-profile - what a command run by weir may see, change and reach
+
+# SYNOPSIS
+
+_$XDG_CONFIG_HOME_/weir/_NAME_.ini
+
+_$XDG_CONFIG_HOME_/weir/site.ini
+
+# DESCRIPTION
+
+A run's policy is built in layers:
+
+. *base*, which is compiled into weir and grants no endpoint
+. *site.ini* from the system's folder (_sysconfdir_/weir), then from the user's
+. each profile given with *-p*
+. the options of *weir*(1)
+
+Sections of one name merge: lists add up, and a later single value replaces an
+earlier one. *weirctl show* prints the result, with the file and line of each
+rule.
+
+A _NAME_ is _NAME_.ini in the user's folder, then in the system's, then among
+the profiles that come with weir. A value that has a */* or ends in *.ini* is a
+file. No file is ever picked up from the working directory.
+
+# EXAMPLE
+
+```
+[profile]
+description = Summarise the weekly reports
+level = confidential
+
+[data reports]
+path = reports
+level = confidential
+
+[files]
+write = out
+hide = ?.env
+
+[env]
+pass = REPORT_*
+set = NODE_ENV=production
+
+[endpoint results]
+address = results.example.com
+program = node
+request = POST /upload/**
+level = confidential
+```
+
+# SYNTAX
+
+A profile is UTF-8 text of at most 1 MiB, in lines of at most 8 KiB. CRLF, a
+byte order mark and a missing last newline are fine. Indentation means nothing,
+and no line continues another. Section kinds and keys ignore case; a section's
+name does not. *#* and *;* start a comment at the start of a line or after a
+space.
+
+A mistake stops weir with _FILE_:_LINE_: and the cause.
+
+Lists
+	Repeat the key, or put commas between values. *set* and *description*
+	take one value a line.
+
+Quotes
+	Double quotes protect commas, *#*, *;* and spaces at the edges. Inside
+	them, a backslash makes a following *\\*, *"*, *$*, *\**, *~* or *?*
+	plain, and *\\xNN* is any byte. In *set* and *description*, quotes
+	count only around the whole value, so JSON can be written as it is.
+
+Expansion
+	*~* at the start of a value is the home folder, and *${*_NAME_*}* is a
+	variable of the host. *$*_NAME_ is plain text. What they expand to is
+	never split or read as a pattern. Except in *set*, an empty variable
+	counts as missing. weir defines three itself: *PROFILE_DIR*, the folder
+	of this file; and *GIT_ROOT* and *GIT_COMMON_DIR*, for a checkout that
+	git's own back-link confirms and that does not hold the home folder.
+
+Paths
+	A relative path starts at the working directory. *\** matches within one
+	folder, once, at start. It matches a leading dot in *hide*, *protect* and
+	*path*, and not in a grant.
+
+Optional values
+	A missing path, program or variable is an error, unless the value starts
+	with *?*. Then the value is left out. *request*, *query* and *model*
+	cannot be optional, since leaving one out could lift the rule.
+
+Switches, sizes and times
+	*yes* or *no*. *512K*, *1.5G*, in powers of 1024. *90s*, *1h30m*, with
+	the units *ms*, *s*, *m*, *h* and *d*.
+
+# SECTIONS
+
+## [profile]
+
+*format* = *1*
+	The version of this syntax. Optional; any other is refused.
+
+*description* = _TEXT_
+	Shown by *weirctl profiles*.
+
+*include* = _NAME_|_FILE_, ...
+	Applied before this file's own keys, each file once, up to 16 deep. A
+	relative _FILE_ starts at this file's folder. Your own _NAME_.ini can
+	include _NAME_, to build on the profile that it replaces.
+
+*auto* = *yes*
+	With no *-p*, use this profile for a command of the same name. If that
+	command is given as a path, *program* = _NAME_ in this file means it.
+
+*level* = _LEVEL_
+	The run's level. See *LEVELS*.
+
+## [files]
+
+The root is a tmpfs, and paths are the same inside as outside. What is written
+outside a granted place is gone at exit. Each key takes a list of paths.
+
+*read*
+	The host's contents. Writes fail.
+
+*write*
+	The host's contents. Writes reach the host.
+
+*redirect*
+	The host's contents. Writes are gone at exit.
+
+*review*
+	A folder of the host. Writes are kept aside for *weirctl diff* and
+	*weirctl apply*.
+
+*persist*
+	A folder that weir keeps for this working directory, empty at first. It
+	need not exist on the host.
+
+*state*
+	The same, but one for all working directories, as for an agent's login.
+
+*hide*
+	Nothing of its contents. Writes fail.
+
+*protect*
+	The host's contents. Writes fail. It may be absent: then no placeholder
+	is made, and what appears there is moved aside for review.
+
+*socket*
+	A Unix socket of the host. No other can be reached.
+
+*device*
+	A device node.
+
+The longest path wins. For one path the last rule wins, but *protect* beats
+any grant and *hide* beats both, whichever layer they come from.
+
+*base* shows the system and well-known toolchain folders read-only, and the
+working directory writable. There and at the top of its checkout, it protects
+what the host runs later: git's hooks and configuration, *.envrc*, *.env*, and
+the settings of editors and agents. Run *weirctl show* for the list.
+
+What weir grants by itself gives way to your rules:
+
+- It never reopens something under your *hide*. If the working directory or a
+  program is there, weir stops and says so.
+- It never grants the home folder or one above it. To work there, name it, as
+  in *--write .* or *--read .*
+- Inside your *review*, it adds no *write*. If you give the working directory a
+  rule other than *write*, a shipped profile's *write* becomes *read*.
+
+The command and each *program* are visible and read-only, with their symlinks,
+interpreter and default *helpers*. weir's own state and configuration are never
+visible, and a grant inside them is refused; so keep programs and data that a
+profile refers to elsewhere. A profile in use cannot be changed from inside.
+
+These grants are refused too: anything in */proc*; all of */dev* or */run*; and
+a path that follows a symlink out of a folder that the run may write or review,
+since an earlier run may have planted it. Name the link's target instead.
+A grant of */* does not show the host's */dev*, */proc*, */run*, */tmp* or
+*/var/tmp*.
+
+## [programs]
+
+*only* = _PROGRAM_, ...
+	Makes a minimal image. The read-only folders on *PATH* hold only these,
+	the command, the endpoints' programs and their interpreters. No new
+	program or library can be loaded; a JIT still works. It cannot be
+	combined with *[syscalls]*.
+
+## [env]
+
+No variable passes unless a rule says so. *base* passes *PATH*, *HOME*, *USER*,
+*LOGNAME*, *SHELL*, the terminal's and the locale's variables, *TZ*, *CI*,
+make's own, and the toolchains' folder settings.
+
+*pass* = _NAME_, ...
+	Passes the host's value, if there is one. *\** matches any text.
+
+*set* = _NAME_=_VALUE_
+	Sets one variable. Programs are looked for on a *PATH* that is set here.
+
+*drop* = _NAME_, ...
+	Undoes *pass* and *set*. *\** matches any text.
+
+The last rule that matches wins, except that a *pass* with a *\** undoes no
+*drop* or *set*. The variable of a *credential* never passes.
+
+## [syscalls]
+
+*allow* = *ptrace*, *namespaces*
+	Allows debuggers, or sandboxes inside the sandbox.
+
+## [limits]
+
+*none* lifts a limit that an earlier layer set.
+
+*time* = _TIME_
+	Ends the run with status 124.
+
+*processes* = _NUMBER_
+	Refused for root, to whom the kernel would not apply it.
+
+*tmpfs* = _SIZE_
+	The room for all that is gone at exit.
+
+## [endpoint NAME]
+
+A TCP connection leaves only when one endpoint pairs its program with its
+address. Otherwise *connect*(2) fails with EACCES.
+
+*address* = _HOST_[:_PORT_], ...
+	Required. _HOST_ is a name, *\*.*_NAME_ for any depth below _NAME_, *\**
+	for any name, an IP address, a block such as 10.0.0.0/8 or
+	2001:db8::/32, or *localhost* for the host's loopback. IPv6 goes in
+	brackets if a port follows. _PORT_ is a
+	number, a range such as 8000-8099, or *\**. The default is 443, or 80 if
+	the address starts with *http://*; *https://* is accepted too. A pattern
+	for names never matches an IP address.
+
+*program* = _PROGRAM_, ...
+	Required. A name on *PATH* at start, a path, or *\** for any program. A
+	program is known by its file, not by its name.
+
+	A script stands for its interpreter, so every script that this
+	interpreter runs has the same rights. A shim of mise, asdf, Volta, pyenv
+	and its kin, or rustup stands for each installed version.
+
+*helpers* = _PATTERN_, ...
+	Programs that have a *program*'s rights while they descend from it. A
+	pattern with no */* is for the file's name, and a folder takes in all
+	below it. A file that the sandbox can write is never a helper.
+
+	They replace the default. For _PREFIX_/bin/_NAME_, that is the folders
+	whose names start with _NAME_ in _PREFIX_/lib, lib64 and libexec, such as
+	git-core. For a program from npm, it is its package and that package's
+	optional dependencies.
+
+*connect-to* = _HOST_:_PORT_
+	What the host really dials, as in *curl*(1).
+
+*allow-private* = *yes*
+	Lets a wildcard, or a block that is not itself private, reach private
+	addresses. An exact name always may.
+
+*level* = _LEVEL_
+	The highest level of run that may use it. See *LEVELS*.
+
+Only the most specific address that matches counts: an exact host, then the
+longest suffix or prefix, then the narrowest range of ports. So a broad grant
+never undoes a narrow one's rules. At that address a named program beats a
+helper, and both beat *\**. Two endpoints that would tie must have the same
+rules. *--allow* for the very address that an endpoint lists adds a program to
+that endpoint, for all its addresses and under its rules.
+
+A name that resolves to the host itself, or to a link-local address, is refused
+after the lookup. Say *localhost* or *connect-to* if you mean it.
+
+In site.ini, a section with no *address* only adds to the endpoint of that name
+in the profiles that have one.
+
+Any of the following keys makes weir end TLS and read each HTTP/1.1 request to
+the endpoint. TLS is then required, unless the address is *http://* or
+*localhost*. A refused request gets status 403.
+
+*inspect* = *yes*
+	Logs each request, with no other rule.
+
+*request* = _METHOD_ _PATH_, ...
+	Refuses all others. *\** is any method or one segment of the path, and
+	*\*\** any number of segments.
+
+*query* = _NAME_, ...
+	The parameters that may be sent, or *none*.
+
+*max-body* = _SIZE_
+	The largest request body.
+
+*credential* = _NAME_[*=file:*_PATH_], ...
+	Keeps the host's variable _NAME_, or the contents of _PATH_, outside.
+	Inside, *$*_NAME_ is a placeholder, and _PATH_ is hidden. Every *address*
+	must be an exact host. An optional credential that the host lacks does
+	not turn inspection on.
+
+*credential-header* = _HEADER_, ...
+	Where the real value replaces the placeholder, Basic encoding included.
+	Any other value there is refused. The default is *Authorization*,
+	*x-api-key* and *x-goog-api-key*.
+
+*model* = _PATTERN_, ...
+	The models that a request may name.
+
+*upgrade* = *yes*
+	Lets WebSocket through, unread; an error beside *model* or *max-body*.
+	Without it an upgrade gets status 426.
+
+## [network]
+
+*offline* = *yes*
+	No endpoint at all, as with *--offline*. No later layer can undo it.
+
+*publish* = [_HOSTPORT_:]_PORT_, ...
+	Offers a port inside on the host's loopback. A busy port is an error.
+
+*deny* = _ADDRESS_, ...
+	Addresses that no endpoint can grant, on every port unless one is given.
+	It also holds for *connect-to*, and for what weir resolves a name to. It
+	cannot hold for what an upstream proxy resolves a name to.
+
+*ignore* = _ADDRESS_, ...
+	Denials that are expected, on every port unless one is given. They are
+	recorded, but left out of the summary and of *--fail-on-deny*.
+
+*proxy* = *http://*[_USER_:_PASSWORD_@]_HOST_[:_PORT_]
+	An upstream proxy for all but loopback, or *none*. By default, port 80
+	follows the host's *http_proxy* and every other its *https_proxy*, less
+	*no_proxy*; upper case works too. *weirctl show* leaves the password out.
+
+*ca* = _FILE_, ...
+	Further CA certificates, trusted inside and upstream. The default is the
+	files that *SSL_CERT_FILE*, *NODE_EXTRA_CA_CERTS*, *CURL_CA_BUNDLE*,
+	*REQUESTS_CA_BUNDLE* and *GIT_SSL_CAINFO* name.
+
+*name-range* = _BLOCK_
+	The IPv4 block, from /8 to /24, that names resolve to inside. The default
+	is 198.18.0.0/15.
+
+## [levels]
+
+*order* = _LEVEL_, ...
+	Lowest first; only in site.ini. The user's replaces the system's. The
+	default is *public*, *internal*, *confidential*, *secret*.
+
+## [data NAME]
+
+Gives paths a level, and grants nothing.
+
+*path* = _PATH_, ...
+	Required.
+
+*level* = _LEVEL_
+	Required. A later layer can raise it, but not lower it.
+
+# LEVELS
+
+Data, endpoints and runs each have a level, which is the lowest unless they say
+otherwise. A run sees no data above its level, and reaches no endpoint below it.
+Above the lowest level, *socket* and *publish* are refused, what *base* and the
+shipped profiles would make writable is read-only unless it is at that level
+already, and each folder that the run may write is marked with its level. Only
+*weirctl declassify* lowers a mark.
+
+Levels belong to paths: a copy made on the host, or in git's history, has none.
+The terminal and passed descriptors are trusted. Whether an endpoint deserves
+its level is your word.
+
+# SEE ALSO
+
+*weir*(1), *weirctl*(1)
