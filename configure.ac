@@ -33,6 +33,24 @@ WEIR_NEED([MD], [libmd], [libmd-dev])
 WEIR_NEED([OPENSSL], [openssl >= 3], [libssl-dev])
 WEIR_NEED([ZLIB], [zlib], [zlib1g-dev])
 WEIR_NEED([ZSTD], [libzstd], [libzstd-dev])
+
+dnl Loading a shared library costs a tenth of a millisecond at each start. Packagers, who want
+dnl security updates to reach weir without a rebuild, pass --disable-static-libraries.
+AC_ARG_ENABLE([static-libraries], [AS_HELP_STRING([--disable-static-libraries],
+  [link the small libraries dynamically, at some cost in start-up time])])
+dnl WEIR_STATIC(PREFIX, FUNCTION): use the library's archive if there is one that fits in a PIE.
+AC_DEFUN([WEIR_STATIC], [
+  saved_LIBS=$LIBS
+  LIBS="-fPIE -pie -Wl,-Bstatic $[]$1_LIBS -Wl,-Bdynamic"
+  AC_LINK_IFELSE([AC_LANG_CALL([], [$2])], [$1_LIBS="-Wl,-Bstatic $[]$1_LIBS -Wl,-Bdynamic"])
+  LIBS=$saved_LIBS])
+AS_IF([test "$enable_static_libraries" != no], [
+  WEIR_STATIC([CAP], [cap_set_proc])
+  WEIR_STATIC([MNL], [mnl_socket_open2])
+  WEIR_STATIC([INIH], [ini_parse_stream])
+  WEIR_STATIC([EVENT], [event_base_new])
+  WEIR_STATIC([JANSSON], [json_loads])])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

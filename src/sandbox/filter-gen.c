@@ -17,6 +17,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -241,7 +242,6 @@ static const struct part {
 
 static size_t compile(const struct part *part, uint32_t arch, struct sock_filter *code)
 {
-    enum { BINARY_TREE = 2 };
     FILE *file = tmpfile();
 
     context = seccomp_init(part->last ? SCMP_ACT_ERRNO(ENOSYS) : SCMP_ACT_ALLOW);
@@ -251,8 +251,6 @@ static size_t compile(const struct part *part, uint32_t arch, struct sock_filter
         check(seccomp_arch_remove(context, SCMP_ARCH_NATIVE), "removing this architecture");
     }
     check(seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)), "BADARCH");
-    if (part->last)
-        check(seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE), "OPTIMIZE");
     part->add_rules();
     check(seccomp_export_bpf(context, fileno(file)), part->name);
     seccomp_release(context);
@@ -263,11 +261,67 @@ static size_t compile(const struct part *part, uint32_t arch, struct sock_filter
     return count;
 }
 
+/* Runs a program that looks only at the architecture and the call's number. */
+static bool allows(const struct sock_filter *step, uint32_t arch, uint32_t call)
+{
+    for (uint32_t value = 0;; step++) {
+        switch (step->code) {
+        case BPF_LD | BPF_W | BPF_ABS:
+            check(step->k <= offsetof(struct seccomp_data, arch) ? 0 : -EINVAL, "an argument");
+            value = step->k == offsetof(struct seccomp_data, arch) ? arch : call;
+            break;
+        case BPF_JMP | BPF_JEQ | BPF_K:
+            step += value == step->k ? step->jt : step->jf;
+            break;
+        case BPF_JMP | BPF_JGE | BPF_K:
+            step += value >= step->k ? step->jt : step->jf;
+            break;
+        case BPF_JMP | BPF_JA:
+            step += step->k;
+            break;
+        default:
+            check(step->code == (BPF_RET | BPF_K) ? 0 : -EINVAL, "an unknown instruction");
+            return step->k == SECCOMP_RET_ALLOW;
+        }
+    }
+}
+
+/*
+ * Writes the allow-list again with one test for each run of numbers, not each call. The kernel
+ * compiles every instruction at each start, and this leaves a fifth of them.
+ */
+static size_t condense(struct sock_filter *code, uint32_t arch)
+{
+    enum { NUMBERS = 1024, HEAD = 3, LONGEST_JUMP = 250 };
+    uint32_t edges[NUMBERS];
+    size_t count = 0;
+
+    /* Calls below the first edge are refused, those below the second allowed, and so on. */
+    for (uint32_t call = 0; call < NUMBERS; call++)
+        if (allows(code, arch, call) != count % 2)
+            edges[count++] = call;
+    check(count % 2 == 0 && count < LONGEST_JUMP ? 0 : -E2BIG, "condensing the allow-list");
+
+    code[0] =
+        (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch));
+    code[1] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, arch, 0, count + 1);
+    code[2] =
+        (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
+    for (size_t i = 0; i < count; i++)
+        code[HEAD + i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, edges[i], 0,
+                                                      count - i - 1 + i % 2);
+    code[HEAD + count] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS);
+    code[HEAD + count + 1] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    return HEAD + count + 2;
+}
+
 static void print_part(const struct part *part, uint32_t arch)
 {
     static struct sock_filter code[BPF_MAXINSNS];
     size_t count = compile(part, arch, code);
 
+    if (part->add_rules == part_allow_list)
+        count = condense(code, arch);
     printf("static const struct sock_filter filter_%s[] __attribute__((unused)) = {\n", part->name);
     for (size_t i = 0; i < count; i++) {
         struct sock_filter step = code[i];

@@ -283,7 +283,10 @@ static int build(struct init *init, struct error *error)
     init->guarding = result == 0;
     if (result == 0)
         result = forget_caller(init->plan->own_arguments, error);
-    return result < 0 ? result : release_command(init, go, error);
+    if (result < 0)
+        return result;
+    view_mark_start(init->view);
+    return release_command(init, go, error);
 }
 
 static int keep_time(struct init *init, struct error *error)

@@ -23,11 +23,12 @@ struct view {
     int own_writable; /* the same folder, under that mount */
     unsigned writable_flags;
     unsigned folders_made;
+    uint64_t files_at_start; /* on the tmpfs */
 
     VEC(int) to_seal; /* mounts that turn read-only once all is mounted on them */
     VEC(struct redirected) redirected;
     struct strv private_files; /* hidden from root */
-    char *last_pinned; /* a folder that is pinned, with all above it */
+    char *last_pinned;         /* a folder that is pinned, with all above it */
 };
 
 /* Opens a path inside with O_PATH, following no symlink. */

@@ -9,6 +9,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 enum { FIFO_SCAN_ENTRIES = 1000, FIFO_SCAN_FOLDERS = 32 };
 enum { LOST_SCAN_ENTRIES = 10000, LOST_SCAN_DEPTH = 32 };
@@ -114,9 +115,9 @@ static bool is_disposable(const struct lost *lost, const char *name)
 {
     static const char *const places[] = {"/tmp", "/var/tmp", "/dev", "/run", "/var/cache"};
     static const char *const in_home[] = {
-        ".cache",       ".npm",        ".local/state", ".config/go", "go/pkg",    ".*history",
-        ".*hst",        ".*-hsts",     ".viminfo",     ".zcompdump*", ".pki",     ".nv",
-        ".*/.*cache*",  ".cargo/git",  ".cargo/registry", ".config/*[Cc]hrom*",
+        ".cache",      ".npm",       ".local/state",    ".config/go",         "go/pkg", ".*history",
+        ".*hst",       ".*-hsts",    ".viminfo",        ".zcompdump*",        ".pki",   ".nv",
+        ".*/.*cache*", ".cargo/git", ".cargo/registry", ".config/*[Cc]hrom*",
     };
     const char *below_home = path_below(lost->home, lost->path.data);
 
@@ -158,11 +159,25 @@ static void find_lost_from(struct lost *lost, int parent, const char *name, cons
     find_lost(lost, parent, name, 0);
 }
 
+static uint64_t count_files(const struct view *view)
+{
+    struct statfs info;
+
+    return fstatfs(view->root, &info) < 0 ? 0 : info.f_files - info.f_ffree;
+}
+
+void view_mark_start(struct view *view)
+{
+    view->files_at_start = count_files(view);
+}
+
 size_t view_lost_work(const struct view *view, struct buf *first)
 {
     const char *home = view->policy->home;
     struct lost lost = {.home = home, .first = first};
 
+    if (view->redirected.count == 0 && count_files(view) == view->files_at_start)
+        return 0;
     if (home[1] && !policy_rule_at(view->policy, home))
         find_lost_from(&lost, view->root, home + 1, home);
     find_lost_from(&lost, view->root, ".", "");

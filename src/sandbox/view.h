@@ -36,7 +36,8 @@ int view_enter(struct view **view, const struct view_plan *plan, struct error *e
 /* Covers again the host's files that weir replaces, such as /etc/resolv.conf. */
 int view_refresh(struct view *view, struct error *error);
 
-/* Counts the files that were written to the tmpfs, less caches, and names the first. */
+/* Counts the files written to the tmpfs since view_mark_start(), less caches; names the first. */
+void view_mark_start(struct view *view);
 size_t view_lost_work(const struct view *view, struct buf *first);
 
 /*
