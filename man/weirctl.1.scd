@@ -105,7 +105,9 @@ aside because they appeared at a protected path.
 # LEVELS
 
 *classify* _PATH_ _LEVEL_
-	Raises the level of _PATH_, with a mark that holds under every profile.
+	Raises the level of _PATH_, with a mark that holds under every profile. It
+	is refused while a live lower run can see _PATH_. A mark does not follow a
+	folder that is moved.
 
 *level* [*--json*] [*-p*|*--profile* _NAME_] [_PATH_]
 	Prints the level of _PATH_, or lists the marks and where they came from.
@@ -114,7 +116,9 @@ aside because they appeared at a protected path.
 *declassify* _PATH_ *--to* _LEVEL_ *--reason* _TEXT_ [*--copy-to* _DEST_] [*-p*|*--profile* _NAME_] [*--yes*]
 	Shows what is at _PATH_, asks, and records who lowered its level and why.
 	With *--copy-to* the mark stays, and a copy of one file is released at
-	_LEVEL_, with its hash on the record. *--yes* skips the question.
+	_LEVEL_, with its hash on the record. *--yes* skips the question. A mark
+	is not lowered while a live run writes there. The record goes to
+	_levels.jsonl_ in the state folder, which *clean* leaves alone.
 
 # DRILL
 
@@ -137,7 +141,8 @@ aside because they appeared at a protected path.
 	Success.
 
 *1*
-	*doctor*: *weir* cannot run here. *drill*: data left.
+	*doctor*: *weir* cannot run here. *drill*: data left. *declassify*: the
+	answer was not yes.
 
 *2*
 	An error. *drill*: also a failed control, or an inconclusive row.

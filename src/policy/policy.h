@@ -71,6 +71,7 @@ struct path_rule {
     bool pin;            /* in a `write` grant, the folders above it cannot be renamed */
     bool git_config;     /* a `protect` rule that the guard enforces itself, by contents */
     bool own;            /* hides one of weir's own folders */
+    bool labelled;       /* added for a level; what appears there is data, and must stay */
     const char *written; /* absolute, with its symlinks; NULL if that is `path` */
 };
 

@@ -66,7 +66,8 @@ static void add_rule(struct guard *guard, const struct path_rule *rule,
                      const struct path_rule *grant)
 {
     struct guard_rule entry = {.rule = rule, .copy = {.fd = -1, .aside = -1}};
-    bool never_made = rule->access == ACCESS_PROTECT || rule->origin.layer == LAYER_IMPLIED;
+    bool never_made =
+        rule->access == ACCESS_PROTECT || (rule->origin.layer == LAYER_IMPLIED && !rule->labelled);
 
     entry.forbidden = !rule->type && never_made && grant->access == ACCESS_WRITE;
     VEC_EACH (root, &guard->roots)
