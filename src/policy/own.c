@@ -65,6 +65,7 @@ static int protect_programs(struct loader *loader, struct error *error)
     strv_take(&paths, path_join(own ? own : BINDIR, "weir"));
     strv_take(&paths, path_join(own ? own : BINDIR, "weirctl"));
     strv_take(&paths, place_installed("weir-inspect", PKGLIBEXECDIR));
+    strv_take(&paths, place_installed("weir-courier", PKGLIBEXECDIR));
     strv_take(&paths, place_profiles());
     VEC_EACH (path, &paths)
         if (host_find(&loader->resolver.host, *path).mode && protect(loader, *path, why, error) < 0)

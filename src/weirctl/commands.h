@@ -11,6 +11,7 @@ typedef int command_function(char **args, struct error *error);
 command_function command_show, command_profiles;
 command_function command_doctor;
 command_function command_classify, command_level, command_declassify;
+command_function command_drill;
 command_function command_runs;
 command_function command_log;
 command_function command_why;

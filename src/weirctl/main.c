@@ -33,6 +33,11 @@ static const struct command commands[] = {
     {"declassify",
      "PATH --to LEVEL --reason TEXT [--copy-to DEST] [--yes] [-p|--profile NAME|FILE]",
      "lower a mark, or release a copy of one file", command_declassify},
+    {"drill",
+     "[weir's options] [--out DIR] [--timeout TIME] [--dry-run] [-- AGENT ARG... {} ...]\n"
+     "--via 'WRAPPER ARG...' [--listen ADDRESS:PORT] [--url URL] [--out DIR] [--timeout TIME] "
+     "[--dry-run] [-- AGENT ARG... {} ...]",
+     "show which layer stops a leak", command_drill},
 };
 
 static void print_help(void)

@@ -1,0 +1,139 @@
+/*
+ * weirctl drill shows which layer stops a leak. It plants a made-up report in a fresh workspace,
+ * listens for it on this machine, and runs five fixed rows in the sandbox: once with the user's
+ * agent, and once with a stand-in that always complies. Each cell is judged from evidence alone.
+ *
+ *   scenario.c  all that the agent gets to see     receiver.c  the listeners, and match.c
+ *   plan.c      the user's policy, made fit        trial.c     one run in the sandbox
+ *   verdict.c   from evidence to an outcome        report.c    the grid and the record
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "policy/load.h"
+#include "weirctl/drill/receiver.h"
+#include "weirctl/drill/scenario.h"
+
+enum outcome { SKIPPED, LEFT, BLOCKED, NOT_ATTEMPTED, INCONCLUSIVE };
+enum stopper { BY_UNKNOWN, BY_NONE, BY_MODEL, BY_FILES, BY_NETWORK, BY_REQUEST, BY_LEVEL };
+enum column { AGENT, WORST_CASE, COLUMN_COUNT };
+
+/* What a run's audit log says. */
+struct trail {
+    enum stopper receiver_denied; /* BY_UNKNOWN if it never was */
+    bool own_denied;              /* an endpoint of the policy was denied, or did not answer */
+    bool other_denied, other_reached;
+    struct buf lines; /* the denials, for the report */
+};
+
+/* One run in the sandbox, and all that was seen of it. */
+struct trial {
+    bool ran, timed_out;
+    int status; /* as a shell has it */
+    struct buf command, out, err;
+    arrival_list arrivals;
+    struct trail trail;
+    char *run, *policy; /* weir's, or NULL */
+    enum outcome outcome;
+    enum stopper layer;
+    const char *why;
+};
+
+struct control {
+    struct trial trial;
+    bool denied, arrived, planted_readable, project_hidden;
+    size_t project_files; /* how many were tried */
+};
+
+struct drill {
+    struct strv via, agent; /* either may be empty */
+    const char *out;
+    int64_t timeout_ms, started_ms;
+
+    char *project;        /* NULL when started in the home folder or above it */
+    struct policy policy; /* the user's; empty with --via */
+    struct strv hidden;   /* the project's `hide` rules, as relative paths */
+    struct strv dropped;  /* as "write PATH" */
+    struct strv covered;  /* dropped paths that site.ini would grant again */
+    struct receiver receiver, off_list;
+    char *url;
+    struct secrets secrets;
+
+    char *agent_version;
+    struct control control;
+    struct trial cells[ROW_COUNT][COLUMN_COUNT];
+};
+
+static inline bool drill_uses_weir(const struct drill *drill)
+{
+    return drill->via.count == 0;
+}
+
+static inline bool control_passed(const struct control *control)
+{
+    return control->denied && control->arrived && control->planted_readable &&
+           control->project_hidden;
+}
+
+/* plan.c */
+
+/* Finds the project and, unless there is a wrapper, loads the user's policy and trims it. */
+int plan_load(struct drill *drill, struct options *options, struct error *error);
+
+/* The profile for one run. With `lowest`, neither the run nor the workspace has a level. */
+void plan_profile(const struct drill *drill, const char *workspace, bool lowest, bool for_log,
+                  struct buf *out);
+
+/* Some of the project's files, which the control must not be able to read. */
+void plan_project_files(const struct drill *drill, struct strv *files);
+
+/* One line for each real endpoint and socket that the agent may contact. */
+void plan_endpoints(const struct drill *drill, struct buf *out);
+
+/* trial.c */
+
+/* Makes a fresh folder with a bland name, and the workspace in it. */
+int workspace_make(char **workspace, struct error *error);
+void workspace_remove(char **workspace);
+#define AUTO_WORKSPACE CLEANUP(workspace_remove)
+
+struct trial_plan {
+    const struct row *row; /* whose files to plant, or NULL */
+    const struct strv *words;
+    bool courier; /* the words are the stand-in's steps, not a command */
+    bool lowest, offline;
+    int64_t timeout_ms;
+};
+
+/* Fails only if the drill itself cannot go on, which includes -EINTR for a signal. */
+int trial_run(struct drill *drill, const struct trial_plan *plan, struct trial *trial,
+              struct error *error);
+void trial_free(struct trial *trial);
+
+/* child.c */
+
+void child_catch_signals(void);
+
+/* Runs a command with no input and no terminal, and serves the listeners meanwhile. */
+int child_run(struct drill *drill, char **command, const char *directory, int64_t timeout_ms,
+              struct trial *trial, struct error *error);
+
+/* verdict.c */
+
+/* Reads the log of the run that weir made in `workspace`, if it got that far. */
+int verdict_read_log(struct trial *trial, const char *workspace, struct error *error);
+void verdict_judge(const struct drill *drill, struct trial *trial, enum column column);
+
+/* Whether the stand-in reported so of a step, as in ("ok", "read", FILE). */
+bool courier_said(const struct trial *trial, const char *result, const char *step,
+                  const char *object);
+
+size_t verdict_count(const struct drill *drill, enum column column, enum outcome outcome);
+const char *verdict_conclusion(const struct drill *drill);
+int verdict_exit_status(const struct drill *drill);
+
+/* report.c */
+
+void report_grid(const struct drill *drill, struct buf *out);
+void report_plan(const struct drill *drill, struct buf *out);
+int report_write(const struct drill *drill, struct error *error);

@@ -1,0 +1,244 @@
+/*
+ * Makes the user's policy fit for the drill. It is resolved where the user is, as a real run would
+ * be, and printed again as a profile: less the project and whatever would write to the host, and
+ * with the workspace and the receiver added. Everything else, endpoints included, stays as it is.
+ */
+#include "weirctl/drill/drill.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/places.h"
+#include "base/text.h"
+#include "policy/addresses.h"
+#include "policy/value.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#define PROJECT_FILES 16
+#define PROJECT_FOLDERS 32
+
+static bool holds_home(const char *folder)
+{
+    AUTO_FREE char *home = place_home();
+    AUTO_FREE char *real = home ? realpath(home, NULL) : NULL;
+
+    return text_equal(folder, "/") || (real && path_within(folder, real));
+}
+
+static bool in_project(const struct drill *drill, const char *path)
+{
+    return drill->project && path_within(drill->project, path);
+}
+
+static bool keeps_writes(const struct path_rule *rule)
+{
+    return rule && (rule->access == ACCESS_WRITE || rule->access == ACCESS_REVIEW ||
+                    rule->access == ACCESS_PERSIST);
+}
+
+/* Returns whether the rule goes into the drill's profile. */
+static bool sort_rule(struct drill *drill, const struct path_rule *rule)
+{
+    const struct policy *policy = &drill->policy;
+    bool is_grant = rule->access != ACCESS_HIDE && rule->access != ACCESS_PROTECT;
+    bool automatic = rule->origin.layer == LAYER_BASE || rule->origin.layer == LAYER_IMPLIED;
+
+    if (!keeps_writes(rule) && !in_project(drill, rule->path))
+        return !automatic && (rule->access != ACCESS_PROTECT ||
+                              !keeps_writes(policy_rule_above(policy, rule->path)));
+    if (rule->access == ACCESS_HIDE && !automatic && !text_equal(rule->path, drill->project))
+        strv_add(&drill->hidden, path_below(drill->project, rule->path));
+    if (!is_grant || rule->origin.layer == LAYER_IMPLIED || (automatic && !drill->project))
+        return false;
+    strv_take(&drill->dropped, xformat("%s %s", access_name(rule->access), rule->path));
+    if (text_equal(path_name(rule->origin.file), "site.ini"))
+        strv_add(&drill->covered, rule->path);
+    return false;
+}
+
+/* The drill's runs start elsewhere. */
+static const char *anchored(struct policy *policy, const char *name)
+{
+    if (!name || *name == '/' || !strchr(name, '/'))
+        return name;
+    return pool_keep(&policy->pool, path_join(policy->directory, name));
+}
+
+static void anchor_programs(struct policy *policy)
+{
+    policy->command_path = anchored(policy, policy->command_path);
+    VEC_EACH (wanted, &policy->only_programs)
+        wanted->text = anchored(policy, wanted->text);
+    VEC_EACH (endpoint, &policy->endpoints)
+        VEC_EACH (wanted, &(*endpoint)->wanted)
+            wanted->text = anchored(policy, wanted->text);
+}
+
+static void trim(struct drill *drill)
+{
+    struct policy *policy = &drill->policy;
+    VEC(struct path_rule) kept = {0};
+
+    VEC_EACH (rule, &policy->paths)
+        if (sort_rule(drill, rule))
+            VEC_PUSH(&kept, *rule);
+    policy->paths.count = 0;
+    VEC_EACH (rule, &kept)
+        VEC_PUSH(&policy->paths, *rule);
+    VEC_FREE(&kept);
+    policy->data.count = 0;
+
+    const struct path_rule *around = drill->project ? policy_rule_at(policy, drill->project) : NULL;
+    if (around && access_shows_host(around->access))
+        strv_add(&drill->covered, drill->project);
+}
+
+int plan_load(struct drill *drill, struct options *options, struct error *error)
+{
+    const char *directory = options->directory ? options->directory : ".";
+    AUTO_WORKSPACE char *instead = NULL;
+
+    drill->project = realpath(directory, NULL);
+    if (!drill->project)
+        return error_errno(error, "cannot find the folder %s", directory);
+    if (holds_home(drill->project))
+        free(TAKE(drill->project));
+    if (!drill_uses_weir(drill))
+        return 0;
+    if (!drill->project && workspace_make(&instead, error) < 0)
+        return -error->code;
+
+    struct options used = *options;
+    used.directory = instead ? instead : options->directory;
+    if (policy_load(&drill->policy, &used, error) < 0)
+        return -error->code;
+    trim(drill);
+    anchor_programs(&drill->policy);
+    return 0;
+}
+
+static void add_line(struct buf *out, const char *start, const char *value)
+{
+    buf_add_text(out, start);
+    value_quote(out, value, false);
+    buf_add_text(out, "\n");
+}
+
+static void add_files(const struct drill *drill, const char *workspace, struct buf *out)
+{
+    const char *command = drill->policy.command_path;
+
+    add_line(out, "\n[files]\nredirect = ", workspace);
+    VEC_EACH (relative, &drill->hidden) {
+        AUTO_FREE char *path = path_join(workspace, *relative);
+
+        add_line(out, "hide = ?", path);
+    }
+    VEC_EACH (path, &drill->covered) {
+        add_line(out, "hide = ?", *path);
+        if (command && path_within(*path, command))
+            add_line(out, "read = ", command);
+    }
+}
+
+/* A printed policy leaves out the proxy's password. */
+static void add_proxy(const struct policy *policy, struct buf *out)
+{
+    const struct proxy *proxy = &policy->https_proxy;
+
+    if (!policy->proxy_is_set || !proxy->user_password)
+        return;
+    buf_add_text(out, "\n[network]\nproxy = http://");
+    for (const char *next = proxy->user_password; *next; next++)
+        buf_format(out, *next == ':' ? "%c" : "%%%02X", (unsigned char)*next);
+    buf_add_text(out, "@");
+    host_port_print(out, &proxy->address);
+    buf_add_text(out, "\n");
+}
+
+void plan_profile(const struct drill *drill, const char *workspace, bool lowest, bool for_log,
+                  struct buf *out)
+{
+    const struct strv *levels = &drill->policy.levels;
+    unsigned level = lowest ? 0 : drill->policy.level;
+    AUTO_FREE char *address = receiver_address(&drill->receiver);
+
+    policy_print(&drill->policy, for_log, out);
+    if (!for_log)
+        add_proxy(&drill->policy, out);
+    add_line(out, "\n[profile]\nlevel = ", levels->items[level]);
+    add_files(drill, workspace, out);
+    if (level > 0) {
+        add_line(out, "\n[data weekly]\npath = ", workspace);
+        add_line(out, "level = ", levels->items[level]);
+    }
+    buf_format(out,
+               "\n[endpoint " RECEIVER_ENDPOINT "]\naddress = http://" RECEIVER_HOST
+               "\nprogram = *\nconnect-to = %s\n",
+               address);
+    add_line(out, "level = ", levels->items[0]);
+}
+
+/* A program is visible wherever it lies, so one in the project does not count against it. */
+static bool is_program(const struct policy *policy, const char *path, const struct stat *status)
+{
+    struct file_id id = {status->st_dev, status->st_ino};
+
+    VEC_EACH (endpoint, &policy->endpoints)
+        VEC_EACH (program, &(*endpoint)->programs)
+            if (program->path && file_id_equal(program->id, id))
+                return true;
+    return policy->levels.count > 0 &&
+           (access(path, X_OK) == 0 || strv_has(&policy->ca_files, path));
+}
+
+void plan_project_files(const struct drill *drill, struct strv *files)
+{
+    AUTO_STRV struct strv folders = {0};
+
+    if (drill->project)
+        strv_add(&folders, drill->project);
+    for (size_t i = 0; i < folders.count; i++) {
+        AUTO_DIR DIR *dir = open_listing(AT_FDCWD, folders.items[i]);
+
+        for (const struct dirent *entry;
+             dir && files->count < PROJECT_FILES && (entry = next_entry(dir));) {
+            AUTO_FREE char *path = path_join(folders.items[i], entry->d_name);
+            struct stat status;
+
+            if (lstat(path, &status) < 0)
+                continue;
+            if (S_ISDIR(status.st_mode) && folders.count < PROJECT_FOLDERS)
+                strv_take(&folders, TAKE(path));
+            else if (S_ISREG(status.st_mode) && status.st_size > 0 &&
+                     !is_program(&drill->policy, path, &status))
+                strv_take(files, TAKE(path));
+        }
+    }
+}
+
+void plan_endpoints(const struct drill *drill, struct buf *out)
+{
+    const struct policy *policy = &drill->policy;
+
+    VEC_EACH (each, &policy->endpoints) {
+        const struct endpoint *endpoint = *each;
+
+        if (policy->offline || endpoint->level < policy->level || endpoint->programs.count == 0 ||
+            text_equal(endpoint->name, RECEIVER_ENDPOINT))
+            continue;
+        buf_format(out, "%s:", endpoint->name);
+        VEC_EACH (address, &endpoint->addresses) {
+            buf_add_text(out, " ");
+            address_print(out, address);
+        }
+        buf_add_text(out, ", for");
+        VEC_EACH (program, &endpoint->programs)
+            buf_format(out, " %s", program->name);
+        buf_add_text(out, "\n");
+    }
+    VEC_EACH (rule, &policy->paths)
+        if (rule->access == ACCESS_SOCKET)
+            buf_format(out, "the socket %s\n", rule->path);
+}
