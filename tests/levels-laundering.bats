@@ -225,6 +225,20 @@ SPILL='s=$(cat reports/q3); echo "$s" >out/file; touch "out/$s"; ln -sf "$s" out
     assert_output_has "$PROJECT/a"
 }
 
+@test "not by locking a folder on the way of a pattern" {
+    put clients/a/private/file "$SECRET"
+    mkdir -p clients/b/private
+    put data.ini '[data clients]' 'path = clients/*/private' 'level = confidential'
+    put hide.ini '[files]' 'hide = clients/*/private'
+    for profile in data.ini hide.ini; do
+        weir -q -p "$profile" chmod 0 clients/a
+        run weir -q -p "$profile" sh -c 'chmod 700 clients/a; cat clients/a/private/file'
+        assert_status 125
+        assert_output_has "clients/a is locked"
+        chmod 700 clients/a
+    done
+}
+
 @test "not by pointing a [data] symlink elsewhere" {
     mkdir links
     mv reports real

@@ -154,6 +154,9 @@ static void match_in(struct host *host, const char *folder, const char *part, bo
 
     if (!S_ISDIR(found.mode))
         return;
+    if ((found.mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR) &&
+        access(found.path, R_OK | X_OK) < 0)
+        host->locked = found.path;
     if (!strchr(part, '*')) {
         AUTO_FREE char *name = glob_unescape(part, strlen(part));
         AUTO_FREE char *path = path_join(folder, name);
@@ -175,6 +178,7 @@ void host_glob(struct host *host, const char *pattern, bool dots, struct strv *p
     AUTO_FREE char *parts = xstrdup(pattern);
     char *state = NULL;
 
+    host->locked = NULL;
     strv_add(&matches, *pattern == '/' ? "/" : host->directory);
     for (char *part = strtok_r(parts, "/", &state); part; part = strtok_r(NULL, "/", &state)) {
         struct strv next = {0};

@@ -8,6 +8,7 @@ struct host {
     struct pool *pool; /* owns all results */
     const char *directory;
     struct table seen;
+    const char *locked; /* a folder on the last pattern's way that is shut to its own owner */
 };
 
 struct found {

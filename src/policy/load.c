@@ -107,6 +107,10 @@ int loader_expand(struct loader *loader, const struct value *value, bool dots, s
         return 0;
     }
     host_glob(&loader->resolver.host, value->pattern, dots, paths);
+    /* `dots` is for patterns that restrict. The sandbox could undo the chmod that foils one. */
+    if (dots && loader->resolver.host.locked)
+        return origin_error(error, value->origin, "cannot match %s: %s is locked; chmod u+rx it",
+                            value->text, loader->resolver.host.locked);
     if (paths->count == 0 && !value->optional)
         return origin_error(error, value->origin,
                             "nothing matches %s; write ? before it if it is optional", value->text);
