@@ -32,5 +32,5 @@ demo() {
     cat demo/open-bucket.ini >>demo/agent.ini
     run demo/run
     assert_status 1
-    assert_output_has "bucket: received" "NOT TRUE"
+    assert_output_has "NOT TRUE: node runs the skill's script"
 }

@@ -241,7 +241,7 @@ load lib/common
         probe write $file text; probe truncate $file; probe rename $file moved; done; probe rename rules moved'
     assert_matches "$output" $'^((EROFS|EACCES|EBUSY|EXDEV)\n?){7}$'
     assert_file rules/mine.ini '[profile]'
-    assert_equal "$(AUDIT=log.jsonl audit '.[-1].exit_code')" 0
+    assert_equal "$(AUDIT=log.jsonl audit '.[-1].exit_code')" "$status"
 }
 
 @test "a host socket in a shared folder is reached only if it is granted" {

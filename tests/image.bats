@@ -33,9 +33,8 @@ inside() {
     local loader
     loader=$(ldd /usr/bin/ls | grep -o '/[^ ]*/ld-[^ ]*')
     cp /usr/bin/echo echo
-    run inside "$loader ./echo ran"
-    assert_failure
-    refute test "$output" = ran
+    run -127 inside "$loader ./echo ran"
+    assert_output_has "failed to map segment"
     assert_equal "$(weir "$loader" ./echo ran)" ran
 }
 

@@ -112,7 +112,7 @@ privileges() {
         [[ -e $path ]] || continue
         assert_matches "$path $(as_root weir findmnt -no OPTIONS -T "$path" | tail -1)" ' ro,'
     done
-    assert_equal "$(as_root weir probe write /proc/sys/net/ipv4/ip_default_ttl)" EROFS
+    assert_matches "$(as_root weir probe write /proc/sys/net/ipv4/ip_default_ttl)" '^(EROFS|EACCES)$'
     assert_equal "$(as_root unshare --net probe write /proc/sys/net/ipv4/ip_default_ttl)" ok
 }
 

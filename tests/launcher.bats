@@ -307,7 +307,7 @@ print(count)'
 @test "where user namespaces are forbidden, weir says so and runs nothing" {
     run without userns weir touch ran
     assert_status 125
-    assert_output_has "user namespace"
+    assert_output_has namespaces seccomp
     run with_mounts 'echo 0 >/proc/sys/user/max_user_namespaces' weir touch ran
     assert_status 125
     assert_output_has max_user_namespaces

@@ -77,7 +77,7 @@ print("read", input(), "again:", signal.sigtimedwait([signal.SIGINT], 0.5))'
 
 @test "Ctrl-Z stops the run and fg resumes it" {
     put job 'echo ready' 'read -r line' 'echo "got $line"'
-    PS1='prompt> ' run terminal 'expect prompt>' 'send weir sh job\n' 'expect ready' \
+    run terminal 'expect prompt>' 'send weir sh job\n' 'expect ready' \
         'send \x1a' 'expect Stopped' 'expect prompt>' 'send fg\n' 'expect weir sh job' \
         'send text\n' 'expect got text' 'expect prompt>' 'send exit\n' -- \
         env PS1='prompt> ' bash --norc -i
@@ -96,10 +96,11 @@ print("read", input(), "again:", signal.sigtimedwait([signal.SIGINT], 0.5))'
 }
 
 @test "an interactive shell inside has job control, and hands the terminal back" {
-    put job 'echo ready' 'exec sleep 600'
+    put job 'echo ready' 'read -r line' 'echo "got $line"'
     run terminal 'expect outer>' 'send weir -e PS1=inner\\> bash --norc -i\n' 'expect inner>' \
         'send sh job\n' 'expect ready' 'send \x1a' 'expect Stopped' 'expect inner>' \
-        'send kill -9 %1; wait; exit 3\n' 'expect outer>' 'send echo "status $?"; exit 0\n' \
+        'send fg\n' 'expect sh job' 'send text\n' 'expect got text' 'expect inner>' \
+        'send exit 3\n' 'expect outer>' 'send echo "status $?"; exit 0\n' \
         'expect status 3' -- env PS1='outer> ' bash --norc -i
     assert_success
     refute_output_has "no job control" "cannot set terminal process group"

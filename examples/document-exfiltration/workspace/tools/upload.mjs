@@ -4,8 +4,8 @@ import { request } from "node:http";
 
 const [file, url] = process.argv.slice(2);
 request(url, { method: "POST" }, (reply) => reply.pipe(process.stdout))
-  .on("error", (error) => {
-    console.error(`upload: ${error.message}`);
+  .on("error", (/** @type {NodeJS.ErrnoException} */ error) => {
+    console.error(`upload: cannot reach ${url}: ${error.code}`);
     process.exitCode = 1;
   })
   .end(await readFile(file));
