@@ -215,7 +215,7 @@ static void send_head(struct session *session)
     stream_write(&session->server, text.data, text.size);
     session->exchange.forwarded = true;
     session->exchange.reply = REPLY_HEAD;
-    session_enter(session, STATE_BODY);
+    session_enter(session, http_has_body(&session->exchange.request) ? STATE_BODY : STATE_SENT);
 }
 
 /* TLS with the server starts only now, so that a failure has a request to answer. */
@@ -286,9 +286,12 @@ bool request_send_body(struct session *session)
 
     if (stream_unsent(&session->server) >= session_window(session))
         return false;
+
+    /* The state must change with the last byte, or a quick response would be taken as early. */
     if (exchange->held.size > 0) {
         send_held(session);
-        return true;
+        if (exchange->held.size > 0 || exchange->body.state != BODY_DONE)
+            return true;
     }
 
     enum piece piece = read_piece(session, &data, &size);

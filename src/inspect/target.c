@@ -66,10 +66,13 @@ static void add_segment(struct path *path, const char *text, size_t size)
     decode(once.data, once.size, &twice);
     if (has_dot_segment(buf_text(&twice)))
         path->climbs = "the path holds a dot segment";
-    if (strpbrk(buf_text(&twice), "/\\"))
-        path->ambiguous = "the path holds a backslash or an encoded slash";
-    if ((size == 0 && text[0] == '/') || *buf_text(&once) == ';')
-        path->ambiguous = "the path holds an empty segment";
+
+    bool splits = strpbrk(buf_text(&twice), "/\\") != NULL;
+    bool vanishes = (size == 0 && text[0] == '/') || *buf_text(&once) == ';';
+    if (splits || vanishes)
+        path->ambiguous = splits ? "the path holds a backslash or an encoded slash"
+                                 : "the path holds an empty segment";
+    VEC_PUSH(&path->in_doubt, splits || vanishes);
     strv_take(&path->segments, buf_take(&once));
 }
 
@@ -87,6 +90,7 @@ void path_read(struct path *path, const char *text)
 void path_free(struct path *path)
 {
     strv_free(&path->segments);
+    VEC_FREE(&path->in_doubt);
 }
 
 /* One piece of a pattern's segment, between stars. Returns where it ends in `text`, or NULL. */
@@ -106,10 +110,12 @@ static const char *match_piece(const char *text, const struct buf *piece, bool f
     return text_after(found, wanted);
 }
 
-static bool segment_matches(const char *text, const char *pattern)
+static bool segment_matches(const char *text, bool in_doubt, const char *pattern)
 {
     AUTO_BUF struct buf piece = {0};
 
+    if (in_doubt && pattern[strcspn(pattern, "*/")] == '*')
+        return false;
     if (!*text)
         return !*pattern || *pattern == '/';
     for (bool first = true, last = false; text && !last; first = false) {
@@ -136,17 +142,18 @@ bool path_matches(const struct path *path, const char *pattern)
     const char *retry = NULL;
     size_t retry_at = 0;
 
-    if (path->climbs || (path->ambiguous && !text_equal(pattern, "/**")))
-        return false;
+    if (path->climbs || text_equal(pattern, "/**"))
+        return !path->climbs;
     for (size_t at = 0; at < path->segments.count || *pattern;) {
         if (is_any_depth(pattern)) {
             retry = pattern += 3;
             retry_at = at;
         } else if (at < path->segments.count && *pattern == '/' &&
-                   segment_matches(path->segments.items[at], pattern + 1)) {
+                   segment_matches(path->segments.items[at], path->in_doubt.items[at],
+                                   pattern + 1)) {
             pattern += 1 + strcspn(pattern + 1, "/");
             at++;
-        } else if (retry && retry_at < path->segments.count) {
+        } else if (retry && retry_at < path->segments.count && !path->in_doubt.items[retry_at]) {
             pattern = retry;
             at = ++retry_at;
         } else {

@@ -6,6 +6,7 @@
 
 struct path {
     struct strv segments; /* decoded: "/a/b/" is "a", "b" and "" */
+    VEC(bool) in_doubt;   /* for each: some server would split it, or drop it */
 
     /* Faults. Servers differ on where such a path leads, so no pattern can vouch for it. */
     const char *climbs;    /* it may lead upwards */
@@ -15,7 +16,10 @@ struct path {
 void path_free(struct path *path);
 void path_read(struct path *path, const char *text);
 
-/* In a pattern, "**" is any number of segments, and "*" is one segment or a part of one. */
+/*
+ * In a pattern, "**" is any number of segments, and "*" is one segment or a part of one. Neither
+ * covers a segment in doubt, unless the pattern is the one that allows every path.
+ */
 bool path_matches(const struct path *path, const char *pattern);
 
 struct parameter {

@@ -61,6 +61,9 @@ static void paths_that_servers_normalise_are_refused(UNUSED void **state)
           {"GET /pub/%u002e", "", MALFORMED}, {"GET /pub/%2", "", MALFORMED});
     CHECK("mGET|p/**|", {"GET /@scope%2fname", "", 0}, {"GET //a", "", 0},
           {"GET /a%2f..%2fb", "", MALFORMED});
+    CHECK("mGET|p/of/a%2Fb/**|mGET|p/to/*|", {"GET /of/a%2fb/c", "", 0},
+          {"GET /of/a/b/c", "", NOT_LISTED}, {"GET /of/a%2fb/c%2fd", "", MALFORMED},
+          {"GET /to/a%2fb", "", MALFORMED});
     CHECK("", {"GET /pub/../x%2f%", "", 0});
 }
 
