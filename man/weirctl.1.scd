@@ -22,7 +22,7 @@ an audit log, such as one from *weir --audit*, or *-* for standard input.
 
 Nothing inside a sandbox can use *weirctl* on that sandbox: runs and marks are
 not visible there. Text that came from a sandbox is printed with its control
-characters as *\\x*_NN_. With *--json*, a command prints JSON instead of text.
+characters as *\\xNN*. With *--json*, a command prints JSON instead of text.
 
 # POLICY
 

@@ -85,6 +85,18 @@ py_get() {
     fixed python3 -c "$(py_get a.example.com)"
 }
 
+@test "a request keeps its line when its address gets an endpoint of its own" {
+    serve web http 80
+    put own.ini "[endpoint wide]" "address = http://a.example.com:80-81" "program = curl" \
+        "request = GET /ok"
+    put steps "curl -s a.example.com/new" "python3 -c \"$(py_get a.example.com/ok)\""
+    run weir -p own.ini sh steps
+    assert_requests web 0
+    why
+    fixed sh steps
+    assert_requests web 2
+}
+
 @test "git's helper and a bare IPv6 address are allowed" {
     serve web http 80
     run weir sh -c "git ls-remote http://web.example.com/r; curl -s 'http://[$PUBLIC_IP6]/'"
@@ -206,6 +218,8 @@ py_get() {
     assert_output_has "reached the host" "write = $PROJECT"
     run weirctl why --path ../notes "$(last_run)"
     assert_output_has "not visible" "gone at exit" --read
+    run weirctl why --path /bin/sh
+    assert_output_has "read-only"
     run weirctl why --path /proc/self/status
     assert_output_has "the sandbox's own /proc"
 }

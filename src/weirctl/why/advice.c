@@ -40,6 +40,11 @@ static bool is_made_of(const char *text, const char *allowed)
     return text && *text && strlen(text) <= MAX_TEXT && !text[strspn(text, allowed)];
 }
 
+static bool is_one_address(const struct address_rule *rule)
+{
+    return address_is_exact(rule) && rule->first_port == rule->last_port;
+}
+
 /* A path that this machine lacks is made optional, or the whole profile would be refused. */
 static void add_path(struct matter *matter, struct section *section, const char *key,
                      const char *path)
@@ -131,7 +136,7 @@ static struct section *section_for_program(struct matter *matter)
 
     if (!listed)
         return make_endpoint(matter, "", false);
-    if (address_is_exact(matter->rule) && matter->rule->first_port == matter->rule->last_port)
+    if (is_one_address(matter->rule))
         return listed->endpoint.addresses.count == 1
                    ? draft_section(matter->draft, "endpoint", listed->endpoint.name)
                    : copy_endpoint(matter, listed, matter->rule, false);
@@ -237,11 +242,13 @@ static struct section *section_for_request(struct matter *matter)
     if (!judge) {
         section = make_endpoint(matter, "", scheme && text_equal(scheme, "http"));
         add_program(matter, section);
-    } else if (judge == matter->listed && !address_is_exact(matter->rule)) {
-        section = made_for(matter, judge->endpoint.name);
+    } else {
+        /* The copy of a wider endpoint takes over its requests to this address. */
+        if (matter->rule && !is_one_address(matter->rule))
+            section = made_for(matter, judge->endpoint.name);
+        if (!section)
+            section = draft_section(matter->draft, "endpoint", judge->endpoint.name);
     }
-    if (!section)
-        section = draft_section(matter->draft, "endpoint", judge->endpoint.name);
     draft_comment(matter->draft, section, "%s", matter->told);
     return section;
 }

@@ -51,7 +51,10 @@ static size_t rules_below(const struct run_start *start, const char *path)
     return count;
 }
 
-/* A symlink was there inside if its folder was, or if it was on the way to some rule's path. */
+/*
+ * A symlink was there inside if its folder was, or if it was on the way to some rule's path. Those
+ * at the top, such as /bin, were there if what they lead to was.
+ */
 static char *follow(const struct run_start *start, const char *path)
 {
     char *target = realpath(path, NULL);
@@ -60,7 +63,7 @@ static char *follow(const struct run_start *start, const char *path)
         const struct audit_path_rule *rule = recorded_rule_at(start, target);
 
         if (look_of(recorded_rule_at(start, path))->shows_host || rules_below(start, target) > 0 ||
-            (rule && text_equal(rule->path, target)))
+            (rule && (text_equal(rule->path, target) || !strchr(path + 1, '/'))))
             return target;
     }
     free(target);
@@ -117,6 +120,7 @@ int explain_path(const struct run_start *start, const char *path, struct error *
     const struct audit_path_rule *rule = recorded_rule_at(start, real);
     const char *own = own_place_of(real, rule);
     size_t below = rules_below(start, real);
+    struct stat info;
 
     out_line(COLOUR_BOLD, "%s, in run %s", real, start->id);
     if (own) {
@@ -127,6 +131,10 @@ int explain_path(const struct run_start *start, const char *path, struct error *
         out_line(COLOUR_NONE, "  writes: %s", look_of(rule)->writes);
         print_rule(rule);
     }
+    if (!own && path_within("/etc", real) && stat(real, &info) == 0 && !(info.st_mode & S_IROTH))
+        out_line(COLOUR_NONE,
+                 "  mode:   %04o; what in /etc is not for all to read is hidden from root too",
+                 info.st_mode & 07777);
     if (below > 0)
         out_line(COLOUR_NONE, "  below:  %zu other rule%s", below, below == 1 ? "" : "s");
     return 0;
