@@ -2,9 +2,9 @@
  * Runs during the build and prints the system call filters as C, because libseccomp needs longer
  * to compile them than weir has to start.
  *
- * A filter is a chain of parts. Each part but the last refuses or diverts some calls, and where
- * libseccomp wrote "allow" it falls through to the next. The last is an allow-list, so a call
- * that nobody thought of gets ENOSYS, as do all calls of the i386 and x32 interfaces.
+ * A filter is a chain of parts. The first is an allow-list, so a call that nobody thought of gets
+ * ENOSYS, as do all calls of the i386 and x32 interfaces. Each later part refuses or diverts some
+ * of the listed calls, and where libseccomp wrote "allow" it falls through to the next.
  *
  * The constants used here are the same on x86-64 and arm64.
  */
@@ -41,7 +41,11 @@
              (struct scmp_arg_cmp[]){__VA_ARGS__})
 #define REFUSE(code, call, ...) RULE(SCMP_ACT_ERRNO(code), call, __VA_ARGS__)
 
+enum { NUMBERS = 1024 };
+
 static scmp_filter_ctx context;
+static uint32_t target;
+static bool examined[NUMBERS]; /* the calls for which a part has an answer other than "allow" */
 
 static void check(int result, const char *step)
 {
@@ -55,6 +59,10 @@ static void add_rule(uint32_t action, const char *call, unsigned count,
                      const struct scmp_arg_cmp *tests)
 {
     int number = seccomp_syscall_resolve_name(call);
+    int on_target = seccomp_syscall_resolve_name_arch(target, call);
+
+    if (action != SCMP_ACT_ALLOW && on_target >= 0 && on_target < NUMBERS)
+        examined[on_target] = true;
 
     /* An older libseccomp lacks the newest names. The allow-list then leaves them out too. */
     if (number != __NR_SCMP_ERROR)
@@ -203,7 +211,7 @@ static void part_allow_list(void)
         "semctl semget semop semtimedop shmat shmctl shmdt shmget "
         /* Confining oneself further */
         "landlock_add_rule landlock_create_ruleset landlock_restrict_self seccomp "
-        /* Refused by earlier parts unless [syscalls] allow opens them */
+        /* Refused by other parts unless [syscalls] allow opens them */
         "ptrace process_vm_readv process_vm_writev pidfd_getfd unshare setns mount umount2 "
         "pivot_root chroot open_tree move_mount fsopen fsconfig fsmount fspick mount_setattr "
         "sethostname setdomainname");
@@ -227,7 +235,7 @@ static void part_inspector(void)
 static const struct part {
     const char *name;
     void (*add_rules)(void);
-    bool last;
+    bool is_allow_list;
 } parts[] = {
     {"always", part_always, false},
     {"broker", part_broker, false},
@@ -236,18 +244,18 @@ static const struct part {
     {"no_ptrace", part_no_ptrace, false},
     {"no_namespaces", part_no_namespaces, false},
     {"no_memory_files", part_no_memory_files, false},
-    {"allow_list", part_allow_list, true},
+    {"allow_list", part_allow_list, true}, /* after all that it leads to */
     {"inspector", part_inspector, true},
 };
 
-static size_t compile(const struct part *part, uint32_t arch, struct sock_filter *code)
+static size_t compile(const struct part *part, struct sock_filter *code)
 {
     FILE *file = tmpfile();
 
-    context = seccomp_init(part->last ? SCMP_ACT_ERRNO(ENOSYS) : SCMP_ACT_ALLOW);
+    context = seccomp_init(part->is_allow_list ? SCMP_ACT_ERRNO(ENOSYS) : SCMP_ACT_ALLOW);
     check(file && context ? 0 : -ENOMEM, "starting");
-    if (arch != seccomp_arch_native()) {
-        check(seccomp_arch_add(context, arch), "adding the architecture");
+    if (target != seccomp_arch_native()) {
+        check(seccomp_arch_add(context, target), "adding the architecture");
         check(seccomp_arch_remove(context, SCMP_ARCH_NATIVE), "removing this architecture");
     }
     check(seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)), "BADARCH");
@@ -262,13 +270,13 @@ static size_t compile(const struct part *part, uint32_t arch, struct sock_filter
 }
 
 /* Runs a program that looks only at the architecture and the call's number. */
-static bool allows(const struct sock_filter *step, uint32_t arch, uint32_t call)
+static bool allows(const struct sock_filter *step, uint32_t call)
 {
     for (uint32_t value = 0;; step++) {
         switch (step->code) {
         case BPF_LD | BPF_W | BPF_ABS:
             check(step->k <= offsetof(struct seccomp_data, arch) ? 0 : -EINVAL, "an argument");
-            value = step->k == offsetof(struct seccomp_data, arch) ? arch : call;
+            value = step->k == offsetof(struct seccomp_data, arch) ? target : call;
             break;
         case BPF_JMP | BPF_JEQ | BPF_K:
             step += value == step->k ? step->jt : step->jf;
@@ -286,47 +294,76 @@ static bool allows(const struct sock_filter *step, uint32_t arch, uint32_t call)
     }
 }
 
-/*
- * Writes the allow-list again with one test for each run of numbers, not each call. The kernel
- * compiles every instruction at each start, and this leaves a fifth of them.
- */
-static size_t condense(struct sock_filter *code, uint32_t arch)
+enum fate { REFUSED, ALLOWED, EXAMINED };
+
+/* The calls from `first` up to the next run's. */
+struct run {
+    uint32_t first;
+    enum fate fate;
+};
+
+/* A binary search among the runs takes count - 1 steps. `ends` is the step for the first fate. */
+static void add_search(struct sock_filter *code, size_t at, const struct run *runs, size_t count,
+                       size_t ends)
 {
-    enum { NUMBERS = 1024, HEAD = 3, LONGEST_JUMP = 250 };
-    uint32_t edges[NUMBERS];
-    size_t count = 0;
+    size_t half = count / 2;
+    size_t below = half > 1 ? at + 1 : ends + runs[0].fate;
+    size_t above = count - half > 1 ? at + half : ends + runs[half].fate;
 
-    /* Calls below the first edge are refused, those below the second allowed, and so on. */
-    for (uint32_t call = 0; call < NUMBERS; call++)
-        if (allows(code, arch, call) != count % 2)
-            edges[count++] = call;
-    check(count % 2 == 0 && count < LONGEST_JUMP ? 0 : -E2BIG, "condensing the allow-list");
-
-    code[0] =
-        (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch));
-    code[1] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, arch, 0, count + 1);
-    code[2] =
-        (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
-    for (size_t i = 0; i < count; i++)
-        code[HEAD + i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, edges[i], 0,
-                                                      count - i - 1 + i % 2);
-    code[HEAD + count] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS);
-    code[HEAD + count + 1] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-    return HEAD + count + 2;
+    code[at] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, runs[half].first,
+                                            above - at - 1, below - at - 1);
+    if (half > 1)
+        add_search(code, below, runs, half, ends);
+    if (count - half > 1)
+        add_search(code, above, runs + half, count - half, ends);
 }
 
-static void print_part(const struct part *part, uint32_t arch)
+/*
+ * Writes the allow-list again as a search among runs of numbers, which falls through only for the
+ * calls that another part examines. At each start the kernel compiles every instruction and tries
+ * the filter on every number, so this takes a third of the time.
+ */
+static size_t condense(struct sock_filter *code)
+{
+    enum { HEAD = 3, LONGEST_JUMP = 250 };
+    struct run runs[NUMBERS];
+    size_t count = 0;
+
+    for (uint32_t call = 0; call < NUMBERS; call++) {
+        enum fate fate = !allows(code, call) ? REFUSED : examined[call] ? EXAMINED : ALLOWED;
+
+        if (count == 0 || runs[count - 1].fate != fate)
+            runs[count++] = (struct run){call, fate};
+    }
+    check(count > 1 && count < LONGEST_JUMP && runs[count - 1].fate == REFUSED ? 0 : -E2BIG,
+          "condensing the allow-list");
+
+    size_t ends = HEAD + count - 1;
+    code[0] =
+        (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch));
+    code[1] =
+        (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, target, 0, ends + REFUSED - 2);
+    code[2] =
+        (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr));
+    add_search(code, HEAD, runs, count, ends);
+    code[ends + REFUSED] =
+        (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS);
+    code[ends + ALLOWED] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    return ends + EXAMINED;
+}
+
+static void print_part(const struct part *part)
 {
     static struct sock_filter code[BPF_MAXINSNS];
-    size_t count = compile(part, arch, code);
+    size_t count = compile(part, code);
 
     if (part->add_rules == part_allow_list)
-        count = condense(code, arch);
+        count = condense(code);
     printf("static const struct sock_filter filter_%s[] __attribute__((unused)) = {\n", part->name);
     for (size_t i = 0; i < count; i++) {
         struct sock_filter step = code[i];
 
-        if (!part->last && step.code == (BPF_RET | BPF_K) && step.k == SECCOMP_RET_ALLOW)
+        if (!part->is_allow_list && step.code == (BPF_RET | BPF_K) && step.k == SECCOMP_RET_ALLOW)
             step = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA, count - i - 1);
         printf("    {%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
     }
@@ -336,11 +373,12 @@ static void print_part(const struct part *part, uint32_t arch)
 int main(int argc, char **argv)
 {
     enum { API_WITH_NOTIFY = 6 };
-    uint32_t arch = argc == 2 ? seccomp_arch_resolve_name(argv[1]) : 0;
 
-    check(arch ? 0 : -EINVAL, "usage: filter-gen ARCHITECTURE");
+    target = argc == 2 ? seccomp_arch_resolve_name(argv[1]) : 0;
+
+    check(target ? 0 : -EINVAL, "usage: filter-gen ARCHITECTURE");
     check(seccomp_api_set(API_WITH_NOTIFY), "ignoring the build machine's kernel");
     for (size_t i = 0; i < COUNT(parts); i++)
-        print_part(&parts[i], arch);
+        print_part(&parts[i]);
     return fflush(stdout) == 0 ? 0 : 1;
 }

@@ -20,11 +20,14 @@
         flag, code, sizeof(code) \
     }
 
+static const struct sock_filter allow_the_rest[] = {BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+
 static const struct {
     unsigned flag; /* 0: in every filter */
     const struct sock_filter *code;
     size_t size;
 } chain[] = {
+    PART(0, filter_allow_list),
     PART(0, filter_always),
     PART(FILTER_BROKER, filter_broker),
     PART(FILTER_GROUP_SIGNALS, filter_group_signals),
@@ -32,7 +35,7 @@ static const struct {
     PART(FILTER_NO_PTRACE, filter_no_ptrace),
     PART(FILTER_NO_NAMESPACES, filter_no_namespaces),
     PART(FILTER_NO_MEMORY_FILES, filter_no_memory_files),
-    PART(0, filter_allow_list),
+    PART(0, allow_the_rest),
 };
 
 static int load(const struct buf *code, unsigned long flags)
