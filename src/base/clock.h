@@ -12,6 +12,11 @@ static inline int64_t clock_ms(clockid_t clock)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+static inline uint64_t time_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
 static inline int64_t steady_ms(void)
 {
     return clock_ms(CLOCK_MONOTONIC);

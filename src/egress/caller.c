@@ -1,5 +1,6 @@
 #include "egress/caller.h"
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/text.h"
 
@@ -119,9 +120,15 @@ int callers_take_fd(struct callers *callers, pid_t thread, int fd, struct proces
     return copy < 0 ? -errno : copy;
 }
 
+static uint64_t change_of(const struct stat *file)
+{
+    return file->st_nlink > 0 ? time_ns(file->st_ctim) : 0;
+}
+
 /*
- * Adds a process to the chain. Paths are the same inside, so its file is checked against the host's.
- * An overlay shows another device, but the same inode number and a change time that nobody can set.
+ * Adds a process to the chain. Paths are the same inside, so its file is checked against the
+ * host's. An overlay shows another device, but the same inode number and a change time that nobody
+ * can set.
  */
 static bool add_to_chain(const struct callers *callers, struct process *process, int folder,
                          pid_t pid, const struct stat *exe)
@@ -136,14 +143,14 @@ static bool add_to_chain(const struct callers *callers, struct process *process,
     bool same = (first || callers->through_overlays) && stat(path, &host) == 0 &&
                 host.st_ino == exe->st_ino &&
                 (host.st_dev == exe->st_dev ||
-                 (callers->through_overlays && host.st_ctim.tv_sec == exe->st_ctim.tv_sec &&
-                  host.st_ctim.tv_nsec == exe->st_ctim.tv_nsec));
+                 (callers->through_overlays && time_ns(host.st_ctim) == time_ns(exe->st_ctim)));
     struct file_id id = {same ? host.st_dev : exe->st_dev, exe->st_ino};
 
     if (first)
         process->caller.path_verified = same;
     VEC_PUSH(&process->chain,
-             (struct caller_process){pid, id, pool_keep(&process->paths, xstrdup(path))});
+             (struct caller_process){pid, id, pool_keep(&process->paths, xstrdup(path)),
+                                     change_of(exe)});
     return true;
 }
 
@@ -172,7 +179,8 @@ int callers_identify(struct callers *callers, struct process *process, bool fres
         return -errno;
 
     struct file_id id = {exe.st_dev, exe.st_ino};
-    if (!fresh && process->actor && file_id_equal(id, process->exe))
+    if (!fresh && process->actor && file_id_equal(id, process->exe) &&
+        process->chain.items[0].change == change_of(&exe))
         return 0;
 
     forget_identity(process);
@@ -183,7 +191,8 @@ int callers_identify(struct callers *callers, struct process *process, bool fres
     process->caller.chain = process->chain.items;
     process->caller.count = process->chain.count;
     for (size_t i = 0; i < process->chain.count; i++)
-        named[i] = (struct audit_process){process->chain.items[i].pid, process->chain.items[i].path};
+        named[i] =
+            (struct audit_process){process->chain.items[i].pid, process->chain.items[i].path};
     process->actor = audit_actor_new(named, process->chain.count);
     return 1;
 }

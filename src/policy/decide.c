@@ -148,6 +148,13 @@ static bool can_be_helper(const struct policy *policy, const struct caller *call
     return rule && (rule->access == ACCESS_READ || rule->access == ACCESS_PROTECT);
 }
 
+static bool is_program(const struct caller_process *process, const struct program *program)
+{
+    return file_id_equal(process->id, program->id) &&
+           (!program->linked_change || !process->change ||
+            process->change == program->linked_change);
+}
+
 static size_t pair_program(const struct policy *policy, const struct endpoint *endpoint,
                            const struct program *program, const struct caller *caller)
 {
@@ -155,7 +162,7 @@ static size_t pair_program(const struct policy *policy, const struct endpoint *e
 
     if (!program->path)
         return PAIRED_ANY;
-    while (at < caller->count && !file_id_equal(caller->chain[at].id, program->id))
+    while (at < caller->count && !is_program(&caller->chain[at], program))
         at++;
     if (at == caller->count)
         return PAIRED_NOT;

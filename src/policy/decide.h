@@ -36,6 +36,7 @@ struct caller_process {
     pid_t pid;
     struct file_id id;
     const char *path;
+    uint64_t change; /* the file's change time; 0 once the host has removed it, as an update does */
 };
 
 /* The process that connects, then its parents. */

@@ -7,6 +7,7 @@
 #include "policy/host.h"
 
 #include "base/buf.h"
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -23,6 +24,7 @@ struct node {
     mode_t mode;
     int failure;
     struct file_id id;
+    uint64_t linked_change;
     const char *target;
     char path[];
 };
@@ -47,6 +49,7 @@ static void examine(struct host *host, struct node *node)
     }
     node->mode = status.st_mode;
     node->id = (struct file_id){status.st_dev, status.st_ino};
+    node->linked_change = status.st_nlink > 1 ? time_ns(status.st_ctim) : 0;
 }
 
 /* With no parent, the root. */
@@ -114,6 +117,7 @@ struct found host_find(struct host *host, const char *path)
         .mode = failure ? 0 : node->mode,
         .failure = failure ? failure : node->failure,
         .id = node->id,
+        .linked_change = node->linked_change,
         .links = links.items ? pool_keep(host->pool, links.items) : NULL,
         .link_count = links.count,
     };

@@ -16,6 +16,7 @@ struct found {
     mode_t mode;      /* 0 if absent */
     int failure;      /* why it is absent: ENOENT, ENOTDIR, EACCES, ELOOP... */
     struct file_id id;
+    uint64_t linked_change;        /* its change time, if it has more than one name */
     const struct path_link *links; /* the symlinks that were followed */
     size_t link_count;
 };

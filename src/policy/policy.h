@@ -119,8 +119,9 @@ struct program {
     const char *name; /* as written; "*" for any */
     const char *path; /* the canonical file that really runs; for a script, its interpreter */
     struct file_id id;
-    bool by_script;      /* `name` is a script or a shim, which stands for `path` */
-    struct strv helpers; /* the default helpers, as globs */
+    bool by_script;         /* `name` is a script or a shim, which stands for `path` */
+    uint64_t linked_change; /* its change time, if it has another name, which may be writable */
+    struct strv helpers;    /* the default helpers, as globs */
     struct origin origin;
 };
 

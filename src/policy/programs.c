@@ -116,7 +116,10 @@ static void follow_script(struct search *search, char *line, struct hop hop)
 
 static void add_program(struct search *search, const struct found *found)
 {
-    struct program program = {.path = found->path, .id = found->id, .origin = search->origin};
+    struct program program = {.path = found->path,
+                              .id = found->id,
+                              .linked_change = found->linked_change,
+                              .origin = search->origin};
 
     VEC_EACH (known, &search->programs)
         if (file_id_equal(known->id, found->id))

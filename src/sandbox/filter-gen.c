@@ -88,8 +88,9 @@ static void refuse_other_networks(void)
         if (family != AF_INET6)
             REFUSE(EAFNOSUPPORT, "socket", EXACTLY(0, family));
     for (size_t i = 0; i < COUNT(inet); i++) {
-        /* SCTP, MPTCP and SMC by number; SCTP, DCCP and packet sockets by type. */
+        /* SCTP, MPTCP and SMC by number; raw, SCTP, DCCP and packet sockets by type. */
         REFUSE(EPROTONOSUPPORT, "socket", EXACTLY(0, inet[i]), ABOVE(2, IPPROTO_UDP));
+        REFUSE(EPERM, "socket", EXACTLY(0, inet[i]), HAS_FLAG(1, SOCK_RAW));
         REFUSE(EPROTONOSUPPORT, "socket", EXACTLY(0, inet[i]), HAS_FLAG(1, 4));
         REFUSE(EPROTONOSUPPORT, "socket", EXACTLY(0, inet[i]), HAS_FLAG(1, 8));
     }
