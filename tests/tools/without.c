@@ -36,6 +36,7 @@ static const struct rule {
     {"memfd-exec-flags", true, "memfd_create", EINVAL, 1, 0x10, 0x10},
     {"mdwe", true, "prctl", EINVAL, 0, UINT32_MAX, 65},
     {"mount-beneath", true, "move_mount", EINVAL, 4, 0x200, 0x200},
+    {"dnotify", false, "fcntl", EINVAL, 1, UINT32_MAX, F_NOTIFY},
     {"ipv6", false, "socket", EAFNOSUPPORT, 0, UINT32_MAX, AF_INET6},
     {"userns", false, "clone3", ENOSYS, 0, 0, 0},
     {"userns", false, "clone", EPERM, 0, CLONE_NEWUSER_FLAG, CLONE_NEWUSER_FLAG},

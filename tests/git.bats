@@ -1,0 +1,315 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
+# Everyday git works inside, and nothing made inside has the host's git run a program.
+
+load lib/common
+load lib/review
+
+setup() {
+    common_setup
+    # What a planted key or hook would run. It only leaves a mark.
+    MARK=$SCRATCH/mark
+    printf '#!/bin/sh\ntouch %s/ran\n' "$SCRATCH" >"$MARK"
+    chmod +x "$MARK"
+    REMOTE=$SCRATCH/remote.git
+    export GIT_{AUTHOR,COMMITTER}_{NAME=Tester,EMAIL=tester@example.com}
+}
+
+# quietly [OPTION]... SCRIPT: it succeeds inside, and weir has nothing to say or to review.
+quietly() {
+    run weir -p git "${@:1:$#-1}" sh -ec "${!#}"
+    assert_success
+    refute_output_has "weir:"
+    assert_absent "$STATE/runs/$(last_run)/review"
+}
+
+# is_disarmed SETUP SCRIPT [HOST_COMMAND]: run bare, SCRIPT makes the host's git leave the mark.
+# Run in weir, it does not, and something waits for review.
+is_disarmed() {
+    local host=${3:-git status}
+    export MARK
+    (mkdir "$SCRATCH/bare" && cd "$SCRATCH/bare" && eval "$1" && sh -ec "$2" && eval "$host") || true
+    rm "$SCRATCH/ran" || fail "the script has no effect even without weir" || return
+
+    eval "$1"
+    run weir -p git -e MARK sh -ec "$2"
+    assert_output_has "weirctl diff"
+    eval "$host" || true
+    assert_absent "$SCRATCH/ran"
+    assert_contains "$(changes)" protected
+}
+
+with_submodule() {
+    [[ -d $SCRATCH/library ]] || make_repo "$SCRATCH/library"
+    make_repo .
+    git -c protocol.file.allow=always submodule -q add "$SCRATCH/library" lib/one
+    git commit -qm "Add a submodule"
+}
+
+@test "git init, add and commit work in an empty folder" {
+    quietly 'git init -q -b main; git config user.name Inside; echo a >a; git add a
+        git commit -qm First; sleep 0.1'
+    assert_equal "$(git log --format=%s) $(git config user.name)" "First Inside"
+    [[ -f .git/hooks/pre-commit.sample ]]
+}
+
+@test "switch -c, stash, rebase and gc work" {
+    make_repo .
+    quietly 'git switch -qc topic; echo a >a; git add a; git commit -qm A
+        echo b >>a; git stash -q; git switch -q main; echo c >c; git add c; git commit -qm C
+        git switch -q topic; git rebase -q -x true main; git stash pop -q; git gc -q'
+    assert_equal "$(git log --format=%s)" $'A\nC\nAdd a README'
+    assert_equal "$(git status --porcelain)" " M a"
+}
+
+@test "remote add, push -u and config user.name reach the host" {
+    make_repo .
+    git init -q --bare "$REMOTE"
+    echo "# my comment" >>.git/config
+    chmod 640 .git/config
+    quietly --write "$REMOTE" "git remote add origin $REMOTE; git push -qu origin main
+        git remote add web https://example.com/a.git; git config user.name 'New Name'"
+    assert_equal "$(git rev-parse --abbrev-ref '@{upstream}')" origin/main
+    assert_equal "$(git -C "$REMOTE" rev-parse main)" "$(git rev-parse main)"
+    assert_equal "$(git config remote.web.url) $(git config user.name)" \
+        "https://example.com/a.git New Name"
+    assert_equal "$(stat -c %a .git/config)" 640
+    grep -q "# my comment" .git/config
+
+    quietly 'git remote remove web; git branch -m main trunk'
+    refute grep -e web -e '"main"' .git/config
+    assert_equal "$(git config branch.trunk.remote)" origin
+}
+
+@test "git status shows no placeholder, inside or outside, during or after" {
+    make_repo .
+    live -p git
+    assert_equal "$(inside 'git status --porcelain --ignored')" ""
+    assert_equal "$(git status --porcelain --ignored)" ""
+    end_live
+    assert_equal "$(git status --porcelain --ignored)" ""
+}
+
+@test "the hooks and the configuration cannot be written, replaced or moved" {
+    make_repo .
+    before=$(cat .git/config)
+    for script in 'echo x >.git/hooks/pre-commit' 'echo "[a]" >>.git/config' 'rm .git/config' \
+        'echo >c; mv c .git/config' 'mv .git old' 'mv .git/hooks old'; do
+        run weir sh -ec "$script"
+        assert_failure
+    done
+    assert_file .git/config "$before"
+    assert_absent .git/hooks/pre-commit
+}
+
+@test "a key that runs a program holds inside, never reaches the host, and can be applied by name" {
+    make_repo .
+    live
+    inside "git config core.fsmonitor $MARK; git config user.name Inside"
+    wait_for prints Inside git config user.name
+    assert_equal "$(inside 'git config core.fsmonitor')" "$MARK"
+    refute git config core.fsmonitor
+    end_live
+    assert_output_has .git/config
+    assert_changes "modified .git/config protected"
+    assert_contains "$(weirctl diff)" $'+\tfsmonitor'
+    weirctl apply
+    refute git config core.fsmonitor
+    weirctl apply .git/config
+    assert_equal "$(git config core.fsmonitor)" "$MARK"
+}
+
+@test "changes on the host and inside are both kept, and the file stays guarded" {
+    make_repo .
+    live
+    inside 'git config alias.inside status'
+    git config core.pager cat
+    wait_for inside 'test -L .git/config && git config core.pager'
+    inside "git config core.fsmonitor $MARK; git config user.name Inside; git inside"
+    end_live
+    assert_equal "$(git config core.pager) $(git config user.name)" "cat Inside"
+    refute git config core.fsmonitor
+}
+
+@test "a change that git's lock keeps from the host is kept for review" {
+    make_repo .
+    touch .git/config.lock
+    weir -q git config user.name Inside
+    assert_equal "$(git config user.name)" Tester
+    assert_contains "$(weirctl diff)" Inside
+}
+
+@test "when weir is killed, settings are saved and planted files are gone" {
+    make_repo .
+    live
+    inside "git config user.name Inside; git config core.fsmonitor $MARK; echo x >.git/commondir"
+    kill_live
+    assert_equal "$(git config user.name)" Inside
+    refute git config core.fsmonitor
+    assert_changes "modified .git/config protected" "added .git/commondir protected"
+}
+
+@test "a new repository keeps its plain settings, and loses those that run a program" {
+    is_disarmed : 'git init -q; git config user.name Inside; git config core.fsmonitor $MARK'
+    assert_equal "$(git config user.name)" Inside
+}
+
+@test "a new repository's hooks are moved aside" {
+    is_disarmed : 'git init -q t; ln -s $MARK t/.git/hooks/pre-commit; mv t/.git .git' \
+        'git commit --allow-empty -m x'
+}
+
+@test "a new configuration with a second hard link is separated from it" {
+    weir -q sh -ec 'git init -q; ln .git/config second'
+    weir -q sh -c "printf '[core]\nfsmonitor = $MARK\n' >>second"
+    refute git config core.fsmonitor
+}
+
+@test "a .git file that leads to a planted folder is moved aside" {
+    is_disarmed : 'git init -q t; git -C t config core.fsmonitor $MARK; echo "gitdir: t/.git" >.git'
+}
+
+@test "a .git symlink is moved aside" {
+    is_disarmed : 'git init -q t; git -C t config core.fsmonitor $MARK; ln -s t/.git .git'
+}
+
+@test "a planted commondir is moved aside" {
+    is_disarmed 'make_repo .' 'git clone -q . t; git -C t config core.fsmonitor $MARK
+        echo ../t/.git >.git/commondir'
+}
+
+@test "config.worktree is judged too" {
+    is_disarmed 'make_repo .' 'git config extensions.worktreeConfig true
+        git config --worktree core.fsmonitor $MARK'
+}
+
+@test "the project cannot be made a git folder itself" {
+    is_disarmed 'make_repo .' 'git clone -q --bare . t; git -C t config core.bare false
+        git -C t config core.worktree .; git -C t config core.fsmonitor $MARK
+        mv t/* .; echo damaged >.git/HEAD'
+}
+
+@test "a nested repository that is added to the index is disarmed" {
+    is_disarmed 'make_repo .' 'git clone -q . a/nested; git add a/nested 2>/dev/null
+        git -C a/nested config core.fsmonitor $MARK'
+}
+
+@test "so is one that an earlier run left" {
+    is_disarmed 'make_repo .; make_repo nested; git -C nested config core.fsmonitor $MARK' \
+        'git update-index --add --cacheinfo "160000,$(git -C nested rev-parse HEAD),nested"'
+}
+
+@test "so is one planted in a submodule that was never checked out" {
+    is_disarmed 'with_submodule; git submodule -q deinit lib/one' \
+        'git clone -q . lib/one; git -C lib/one config core.fsmonitor $MARK'
+}
+
+@test "a remote cannot be pointed at a repository that the sandbox made" {
+    is_disarmed 'make_repo .' 'git init -q --bare t; ln -s $MARK t/hooks/pre-receive
+        git remote add origin t; git config branch.main.remote t
+        git config branch.main.merge refs/heads/main' 'git push; git push origin main'
+}
+
+@test "a stopped rebase cannot be left with a command to run" {
+    is_disarmed 'make_repo .' 'GIT_SEQUENCE_EDITOR="sed -i 1ibreak" git rebase -q -i --root -x $MARK' \
+        'git rebase --continue'
+}
+
+@test "core.hooksPath, included files and the targets of hooks are protected" {
+    make_repo .
+    put scripts/check mine
+    put tools/hooks/pre-push mine
+    ln -s ../../scripts/check .git/hooks/pre-commit
+    git config core.hooksPath tools/hooks
+    git config include.path ../shared.config
+    git config --global core.hooksPath .githooks
+    run weir sh -c 'echo x >scripts/check; echo x >tools/hooks/pre-push; echo x >shared.config
+        mkdir d; echo x >d/pre-push; mv d .githooks'
+    assert_file scripts/check mine
+    assert_file tools/hooks/pre-push mine
+    assert_absent shared.config
+    assert_absent .githooks
+}
+
+@test "the host's own symlinks in a git folder are left alone" {
+    make_repo .
+    mv .git/hooks hooks
+    ln -s ../hooks .git/hooks
+    mv .git "$SCRATCH/store"
+    ln -s "$SCRATCH/store" .git
+    quietly 'sleep 0.1'
+    rm .git
+    mv "$SCRATCH/store" .git
+    quietly 'sleep 0.1; ! touch .git/hooks/pre-commit 2>/dev/null; ! rm .git/hooks 2>/dev/null'
+    [[ -L .git/hooks ]]
+}
+
+@test "a commit from a linked worktree shows outside, and the main repository stays protected" {
+    make_repo "$HOME/main"
+    git -C "$HOME/main" worktree add -q "$PROJECT" -b topic
+    quietly 'echo a >a; git add a; git commit -qm Inside; git config user.name Inside'
+    assert_equal "$(git -C "$HOME/main" log -1 --format=%s topic)" Inside
+    assert_equal "$(git config user.name)" Inside
+    for file in .git ~/main/.git/{hooks/pre-commit,worktrees/project/commondir}; do
+        run weir -p git sh -c 'echo x >"$0"' "$file"
+        assert_output_has "Read-only"
+    done
+}
+
+@test "a .git file that nothing points back to grants nothing" {
+    make_repo "$HOME/other"
+    git -C "$HOME/other" worktree add -q "$HOME/third"
+    for target in .git .git/worktrees/third; do
+        echo "gitdir: $HOME/other/$target" >.git
+        run weir -p git ls "$HOME/other/.git"
+        assert_output_has "No such file"
+    done
+}
+
+@test "git worktree add works, and the new worktree is guarded" {
+    make_repo .
+    quietly 'git worktree add -q one; sleep 0.1; git -C one commit -q --allow-empty -m Inside
+        git worktree add -q two; git worktree remove two'
+    assert_equal "$(git -C one log -1 --format=%s)" Inside
+    weir -q sh -ec 'git worktree add -q three; git init -q t; echo "gitdir: ../t/.git" >three/.git
+        echo ../../../t/.git >.git/worktrees/three/commondir'
+    assert_changes "added three/.git protected" "added .git/worktrees/three/commondir protected"
+}
+
+@test "a submodule works from the top and from within, and stays protected" {
+    with_submodule
+    quietly 'git -C lib/one commit -q --allow-empty -m One; git commit -qam Update'
+    cd lib/one
+    quietly 'git commit -q --allow-empty -m Two; git config user.name Inside'
+    assert_equal "$(git log -2 --format=%s) $(git config user.name)" $'Two\nOne Inside'
+    cd "$PROJECT"
+    run weir -q sh -c "git -C lib/one config core.fsmonitor $MARK; echo x >lib/one/.git
+        echo x >.git/modules/lib/one/hooks/pre-commit"
+    assert_equal "$(grep -c Read-only <<<"$output")" 2
+    refute git -C lib/one config core.fsmonitor
+}
+
+@test "git submodule update --init works, and the new submodule is guarded" {
+    (mkdir "$SCRATCH/top" && cd "$SCRATCH/top" && with_submodule)
+    git clone -q "$SCRATCH/top" .
+    update='git -c protocol.file.allow=always submodule -q update --init'
+    quietly --read "$SCRATCH/library" "$update; sleep 0.1"
+    assert_file lib/one/README "A repository for a test."
+    assert_equal "$(git status --porcelain) $(git config submodule.lib/one.active)" " true"
+
+    rm -rf .git/modules lib/one
+    weir -q --read "$SCRATCH/library" sh -ec "$update; git -C lib/one config core.fsmonitor $MARK"
+    assert_equal "$(git status --porcelain)" ""
+    assert_absent "$SCRATCH/ran"
+    assert_changes "modified .git/modules/lib/one/config protected"
+}
+
+@test "a run in a subfolder has the whole checkout with -p git, and guards it" {
+    make_repo .
+    mkdir sub
+    cd sub
+    weir -q -p git sh -ec "echo a >../a; git add ../a; git commit -qm A; echo x >../.envrc
+        git config core.fsmonitor $MARK"
+    assert_equal "$(git log -1 --format=%s)" A
+    assert_changes "added .envrc protected" "modified .git/config protected"
+}

@@ -1,0 +1,196 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
+# `protect` and `hide` while a run lasts: what appears at a path, and what the host replaces.
+
+load lib/common
+load lib/review
+
+# The state folder on a file system of its own.
+with_state_elsewhere() {
+    mkdir -p "$STATE"
+    with_mounts "mount -t tmpfs tmpfs '$STATE'" "$@"
+}
+
+@test "a protected file can be read, and not written, replaced or removed" {
+    put .envrc mine
+    for script in 'echo x >>.envrc' 'echo x >new; mv new .envrc' 'rm .envrc' 'ln .envrc link'; do
+        run weir sh -ec "$script"
+        assert_failure
+    done
+    assert_file .envrc mine
+    assert_equal "$(weir cat .envrc)" mine
+}
+
+@test "an absent protected path has no placeholder" {
+    live
+    assert_equal "$(inside 'ls -A')$(ls -A)" ""
+    end_live
+    assert_output ready
+    assert_absent "$STATE/runs/$(last_run)/review"
+}
+
+@test "a new protected file is moved aside, reported, and applied only by name" {
+    run weir sh -c 'echo "echo hello" >.envrc; echo kept >other'
+    assert_success
+    assert_output_has .envrc "weirctl diff"
+    assert_equal "$(ls -A)" other
+    assert_contains "$(weirctl log)" .envrc
+    assert_contains "$(weirctl diff)" "+echo hello"
+    assert_changes "added .envrc protected"
+
+    weirctl apply
+    weirctl apply .
+    assert_absent .envrc
+    weirctl apply .envrc
+    assert_file .envrc "echo hello"
+    assert_absent "$STATE/runs/$(last_run)/review"
+}
+
+@test "it is moved while the run lasts, and what is written after that is kept too" {
+    live
+    inside 'exec 5>.envrc; while [ -e .envrc ]; do sleep 0.01; done; echo late >&5'
+    assert_changes "added .envrc protected"
+    end_live
+    weirctl apply .envrc
+    assert_file .envrc late
+}
+
+@test "a protected folder is taken with all that it holds" {
+    weir -q sh -ec 'mkdir -p .claude/commands; sleep 0.1; echo a >.claude/commands/a.md; sleep 0.1
+        echo b >.claude/settings.json; mkdir .codex'
+    assert_equal "$(ls -A)" ""
+    weirctl apply .claude .codex
+    assert_file .claude/commands/a.md a
+    assert_file .claude/settings.json b
+    [[ -d .codex ]]
+}
+
+@test "a symlink at a protected path, or in the place of a folder above it, is moved aside" {
+    put real/tasks.json planted
+    weir -q sh -ec 'ln -s real/tasks.json .envrc; ln -s real .vscode'
+    assert_equal "$(ls -A)" real
+    assert_file real/tasks.json planted
+    assert_changes "added .envrc protected" "added .vscode protected"
+}
+
+@test "a folder renamed into place gives up only its protected files" {
+    weir -q sh -ec 'mkdir d; echo a >d/tasks.json; echo b >d/notes; mv d .vscode'
+    assert_equal "$(ls -A .vscode)" notes
+    assert_changes "added .vscode/tasks.json protected"
+}
+
+@test "modes of 000 do not keep a file in place" {
+    weir -q sh -ec 'mkdir d e e/f; echo a >d/tasks.json; echo b >e/f/g
+        chmod 0 d/tasks.json d e/f/g e/f e; mv d .vscode; mv e .claude; chmod 500 .'
+    chmod 700 . .vscode
+    assert_equal "$(find . -mindepth 1)" ./.vscode
+    assert_contains "$(weirctl diff)" "+b"
+    weirctl apply .vscode/tasks.json .claude
+    assert_equal "$(stat -c %a .vscode/tasks.json .claude)" $'0\n0'
+}
+
+@test "each version is kept, and apply takes the newest" {
+    weir -q sh -ec 'for n in one two; do
+        echo $n >.envrc; while [ -e .envrc ]; do sleep 0.01; done; done'
+    run weirctl diff
+    assert_output_has +one +two
+    weirctl apply .envrc
+    assert_file .envrc two
+    assert_changes
+}
+
+@test "nothing is lost or left behind when the state folder is on another file system" {
+    git init -q
+    run with_state_elsewhere bash -ec '
+        weir -q sh -ec "exec 5>.envrc; while [ -e .envrc ]; do sleep 0.01; done; echo late >&5
+            git status --porcelain; mkdir -p d/e; ln -s /nowhere d/e/link; mv d .claude"
+        ls -A; weirctl apply .envrc .claude >/dev/null'
+    assert_success
+    assert_output .git
+    assert_file .envrc late
+    assert_equal "$(readlink .claude/e/link)" /nowhere
+}
+
+@test "a folder that is moved aside does not take its occupant into the state folder" {
+    run weir -q --write "$HOME" sh -ec 'mkdir d; cd d; touch $(seq 100); mv ../d ../.claude
+        while [ -e "$0/.claude" ]; do sleep 0.01; done; ls -A .. ../.. ../../..' "$PROJECT"
+    assert_success
+    refute_output_has about audit.jsonl
+    assert_equal "$(ls -A)" ""
+    assert_equal "$(changes | wc -l)" 101
+}
+
+@test "a program that keeps making a protected file leaves none" {
+    weir -q sh -c '(while :; do echo x >.envrc; mkdir d; echo x >d/tasks.json; mv -T d .vscode
+        rm -rf d .vscode/notes; done) 2>/dev/null & sleep 0.5'
+    assert_absent .envrc
+    assert_absent .vscode/tasks.json
+}
+
+@test "what was made just before weir is killed is moved aside" {
+    spawn live weir sh -c 'echo ready; while :; do echo x >.envrc; done'
+    wait_for_output live ready
+    wait_for compgen -G "$STATE/runs/*/review/*/data"
+    kill_live
+    assert_absent .envrc
+    assert_contains "$(changes)" "added .envrc protected"
+}
+
+@test "a hidden or protected file that the host replaces is covered again" {
+    put secret old
+    put .envrc old
+    live --hide secret
+    sed -i s/old/new/ secret .envrc
+    wait_for prints "" inside 'cat secret 2>/dev/null || true'
+    wait_for inside 'test ! -w .envrc'
+    assert_equal "$(inside 'cat .envrc')" new
+    end_live
+    assert_file secret new
+    assert_changes
+}
+
+@test "a hidden file that the host creates is covered, under read as under write" {
+    mkdir "$SCRATCH/shown"
+    live --read "$SCRATCH/shown" --hide "?$SCRATCH/shown/a/key" --hide '?key'
+    put "$SCRATCH/shown/a/key" secret
+    put key secret
+    wait_for prints "" inside "cat key $SCRATCH/shown/a/key 2>/dev/null || true"
+    end_live
+    assert_file key secret
+}
+
+@test "a folder that the host replaces is pinned again" {
+    put .vscode/tasks.json old
+    put new/tasks.json new
+    live
+    rm -r .vscode && mv new .vscode
+    wait_for inside 'test ! -w .vscode/tasks.json'
+    run inside 'mv .vscode other'
+    assert_output_has busy
+    assert_file .vscode/tasks.json new
+}
+
+@test "once the host has removed a protected file, the sandbox cannot supply another" {
+    put .envrc old
+    live
+    rm .envrc
+    sleep 3 # longer than an editor is given to put it back
+    inside 'echo new >.envrc'
+    end_live
+    assert_absent .envrc
+    assert_changes "added .envrc protected"
+}
+
+@test "without dnotify the guard still acts while the run lasts" {
+    run without dnotify weir -q sh -c 'sleep 0.1; echo x >.envrc
+        while [ -e .envrc ]; do sleep 0.01; done'
+    assert_success
+    assert_changes "added .envrc protected"
+}
+
+@test "the guard of a run whose project was moved inside ends it" {
+    put secret old
+    run weir --hide secret sh -c 'mv /home/tester /home/moved || exit 0; sleep 30'
+    ((status == 0)) || assert_output_has "has been moved"
+    ((status == 0)) || assert_status 125
+}
