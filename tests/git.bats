@@ -53,6 +53,16 @@ with_submodule() {
     [[ -f .git/hooks/pre-commit.sample ]]
 }
 
+@test "git init in a repository, and renaming a remote of a new one, change nothing else" {
+    quietly 'git init -q -b main; git remote add a https://example.com/a.git
+        git config branch.main.remote a; git config remote.a.prune true
+        git config --rename-section remote.a remote.b; sleep 0.1; git config branch.main.remote b'
+    before=$(cat .git/config)
+    quietly 'git init -q'
+    quietly 'git init -q; until [ "$(git config core.filemode)" = true ]; do sleep 0.01; done'
+    assert_file .git/config "$before"
+}
+
 @test "switch -c, stash, rebase and gc work" {
     make_repo .
     quietly 'git switch -qc topic; echo a >a; git add a; git commit -qm A

@@ -86,7 +86,7 @@ with_state_elsewhere() {
     assert_equal "$(find . -mindepth 1)" ./.vscode
     assert_contains "$(weirctl diff)" "+b"
     weirctl apply .vscode/tasks.json .claude
-    assert_equal "$(stat -c %a .vscode/tasks.json .claude)" $'0\n0'
+    assert_equal "$(stat -c %a .vscode/tasks.json)" 0
 }
 
 @test "each version is kept, and apply takes the newest" {
@@ -112,11 +112,12 @@ with_state_elsewhere() {
 }
 
 @test "a folder that is moved aside does not take its occupant into the state folder" {
-    run weir -q --write "$HOME" sh -ec 'mkdir d; cd d; touch $(seq 100); mv ../d ../.claude
-        while [ -e "$0/.claude" ]; do sleep 0.01; done; ls -A .. ../.. ../../..' "$PROJECT"
+    put "$SCRATCH/home.ini" '[files]' 'write = ~' 'protect = ~/guarded'
+    run weir -q -p "$SCRATCH/home.ini" sh -ec 'mkdir ~/d; cd ~/d; touch $(seq 100); mv ~/d ~/guarded
+        while [ -e ~/guarded ]; do sleep 0.01; done; ls -A .. ../.. ../../..'
     assert_success
     refute_output_has about audit.jsonl
-    assert_equal "$(ls -A)" ""
+    refute compgen -G "$HOME/.weir-aside-*"
     assert_equal "$(changes | wc -l)" 101
 }
 
@@ -145,6 +146,8 @@ with_state_elsewhere() {
     wait_for inside 'test ! -w .envrc'
     assert_equal "$(inside 'cat .envrc')" new
     end_live
+    assert_output ready
+    assert_contains "$(weirctl log)" "replaced"
     assert_file secret new
     assert_changes
 }
@@ -188,9 +191,33 @@ with_state_elsewhere() {
     assert_changes "added .envrc protected"
 }
 
-@test "the guard of a run whose project was moved inside ends it" {
+@test "a run ends if it moves a grant away from the guard" {
     put secret old
-    run weir --hide secret sh -c 'mv /home/tester /home/moved || exit 0; sleep 30'
-    ((status == 0)) || assert_output_has "has been moved"
-    ((status == 0)) || assert_status 125
+    run weir --hide secret sh -ec 'mv /home /moved; sleep 30'
+    assert_status 125
+    assert_output_has "has been moved"
+}
+
+@test "with namespaces allowed, a replaced file is reported, and what git would run is moved aside" {
+    make_repo .
+    git config core.pager cat
+    put .envrc old
+    live -p nested
+    git config user.name Host
+    wait_for prints Host inside 'test -L .git/config && git config user.name'
+
+    # A nested mount namespace can do what the host does here.
+    sed -i s/old/new/ .envrc
+    git config core.fsmonitor planted
+    put hooks/pre-commit planted
+    mv .git/hooks .git/old && mv hooks .git/hooks
+    wait_for is_absent .git/hooks/pre-commit
+    wait_for prints "" git config core.fsmonitor
+    wait_for inside 'test -L .git/config'
+    printf '[alias]\nthrough = !an open descriptor\n' >>.git/config
+    end_live
+    assert_output_has ".envrc was replaced or removed" "moved aside"
+    assert_equal "$(git config user.name) $(git config core.pager)" "Host cat"
+    refute git config alias.through
+    assert_file .envrc new
 }

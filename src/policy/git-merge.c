@@ -31,6 +31,7 @@ struct merge {
     VEC(struct section *) section_list;
     VEC(struct key *) key_list;
     const struct git_judge *judge;
+    bool is_new; /* the target has no entries */
     struct buf *out;
 };
 
@@ -126,7 +127,9 @@ static bool may_take(struct merge *merge, const struct key *key)
 {
     if (!merge->judge)
         return true;
-    if (!git_key_is_listed(key->sample))
+    /* With another hash, an index that was found harmless would read as a different one. */
+    if (!git_key_is_listed(key->sample) ||
+        (!merge->is_new && text_equal(key->sample->name, "objectformat")))
         return false;
     for (size_t i = 0; i < key->values[AFTER].count; i++) {
         const struct git_entry *entry = key->values[AFTER].items[i];
@@ -270,7 +273,7 @@ size_t git_config_merge(struct buf *out, const struct git_config *target,
                         const struct git_config *before, const struct git_config *after,
                         const struct git_judge *judge)
 {
-    struct merge merge = {.judge = judge, .out = out};
+    struct merge merge = {.judge = judge, .is_new = target->entries.count == 0, .out = out};
     size_t at = 0;
 
     index_side(&merge, target, TARGET);

@@ -31,6 +31,11 @@ static const struct origin origin = {LAYER_IMPLIED, "git would run what it says"
 static void protect_checkout(struct walk *walk, const char *top);
 static void protect_folder(struct walk *walk, const char *folder);
 
+bool git_is_own_rule(const struct path_rule *rule)
+{
+    return rule->origin.file == origin.file;
+}
+
 static bool is_writable(const struct walk *walk, const char *path)
 {
     const struct path_rule *rule = policy_rule_at(walk->policy, path);
@@ -153,14 +158,20 @@ static void protect_configured(struct walk *walk, const char *top, const char *f
         protect_hooks(walk, top, *path, true);
 }
 
-/* A submodule's name may hold slashes, so its git folder can be at any depth. */
+/*
+ * A submodule's name may hold slashes, so its git folder can be at any depth. What is found here is
+ * trusted, so this must stop wherever the guard's walk in an earlier run did.
+ */
 static void protect_below(struct walk *walk, const char *parent, const char *name, unsigned depth)
 {
     struct found found = find(walk, parent, name);
 
     if (!S_ISDIR(found.mode) || depth > GIT_MAX_DEPTH)
         return;
-    if (depth > 0 && git_find(walk->host, found.path, "HEAD").mode) {
+
+    struct found head = git_find(walk->host, found.path, "HEAD");
+    bool is_worktree = depth == 1 && text_equal(path_name(parent), "worktrees");
+    if (depth > 0 && (is_worktree || head.mode || head.link_count)) {
         protect_folder(walk, found.path);
         return;
     }
@@ -185,8 +196,10 @@ static void protect_folder(struct walk *walk, const char *folder)
     protect_below(walk, folder, "worktrees", 0);
 
     const char *dot_git = git_follow(walk->host, folder, "gitdir", "");
-    if (dot_git)
-        protect_checkout(walk, pool_keep(&walk->policy->pool, path_parent(dot_git)));
+    const char *top = dot_git ? pool_keep(&walk->policy->pool, path_parent(dot_git)) : NULL;
+    const char *back = top ? git_follow(walk->host, top, ".git", "gitdir: ") : NULL;
+    if (back && text_equal(back, folder))
+        protect_checkout(walk, top);
 }
 
 static void protect_gitlinks(struct walk *walk, const char *top, const char *folder,
@@ -203,6 +216,11 @@ static void protect_checkout(struct walk *walk, const char *top)
 {
     if (!first_visit(&walk->checkouts, top))
         return;
+    /* Git does not follow a symlink to a gitlink, but the run may put a folder in its place. */
+    if (host_find(walk->host, top).link_count > 0) {
+        VEC_PUSH(&walk->policy->git.checkouts, (struct git_checkout){top, NULL});
+        return;
+    }
 
     struct found dot_git = find(walk, top, ".git");
     const char *folder = S_ISDIR(dot_git.mode) ? dot_git.path : NULL;
@@ -213,8 +231,6 @@ static void protect_checkout(struct walk *walk, const char *top)
     VEC_PUSH(&walk->policy->git.checkouts, (struct git_checkout){top, folder});
 
     const char *common = folder ? git_follow(walk->host, folder, "commondir", "") ?: folder : NULL;
-    if (git_find(walk->host, top, "").link_count > 0)
-        return; /* a gitlink whose path is now a symlink, which git does not follow */
     protect_configured(walk, top, folder, common);
     if (folder) {
         protect_folder(walk, folder);

@@ -17,6 +17,9 @@ bool git_locate(const char *directory, const char *home, char **root, char **com
  */
 int git_protect(struct resolver *resolver, struct error *error);
 
+/* Whether git_protect() added it. */
+bool git_is_own_rule(const struct path_rule *rule);
+
 /* For this folder's own files. */
 int git_read_host(void *context, const char *path, size_t limit, struct buf *text);
 

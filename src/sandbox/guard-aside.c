@@ -15,7 +15,7 @@
 #include <string.h>
 #include <sys/random.h>
 
-enum { MAX_MOVES = 1000, SWEEP_MAX_DEPTH = 8, SWEEP_MAX_NAMES = 64 };
+enum { MAX_MOVES = 10000, SWEEP_MAX_MOVES = 100, SWEEP_MAX_DEPTH = 8, SWEEP_MAX_NAMES = 64 };
 
 static int open_parent(const struct guard *guard, const char *path)
 {
@@ -126,7 +126,7 @@ void guard_move_aside(struct guard *guard, const char *path, const char *rule_pa
     if (result < 0 && result != -ENOENT)
         rename_in_place(guard, from, path, result);
     if (result == 0)
-        guard->report(path, guard->context);
+        guard->report(GUARD_MOVED_ASIDE, path, guard->context);
     if (++guard->moves > MAX_MOVES && !guard->last)
         guard_fail(guard, -E2BIG, "more than %d protected files were made, such as %s", MAX_MOVES,
                    path);
@@ -141,7 +141,8 @@ static void sweep(struct guard *guard, struct guard_rule *rule, const char *path
 
     if (!mode)
         return;
-    if (fd >= 0 && depth < SWEEP_MAX_DEPTH && (!guard->last || rule->moved)) {
+    if (fd >= 0 && depth < SWEEP_MAX_DEPTH &&
+        (guard->last ? rule->moved > 0 : rule->moved < SWEEP_MAX_MOVES)) {
         guard_watch(guard, path, false);
 
         int result = tree_names(fd, ".", SWEEP_MAX_NAMES, &names);
@@ -156,7 +157,7 @@ static void sweep(struct guard *guard, struct guard_rule *rule, const char *path
             return;
     }
     guard_move_aside(guard, path, rule->rule->path);
-    rule->moved = true;
+    rule->moved++;
 }
 
 void guard_sweep(struct guard *guard, struct guard_rule *rule)

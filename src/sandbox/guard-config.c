@@ -12,12 +12,12 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/git-files.h"
-#include "sandbox/mount.h"
 #include "state/review-changes.h"
 #include "state/review-tree.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/mount.h>
 
 #define COPIES_FOLDER "/run/weir-git"
 #define COPY_MODE 0444 /* so that a write in place fails, as for any protected file */
@@ -27,7 +27,18 @@ enum { LAST_LOCK_TRIES = 25, LAST_LOCK_WAIT_US = 10000 };
 struct place {
     struct guard *guard;
     const char *folder; /* the git folder */
+    bool judged_again;  /* in each round, so only what is there now matters */
 };
+
+/* While git renames a remote, its branches name one that does not exist. */
+static bool is_unused_name(const struct guard *guard, const char *top, const char *name)
+{
+    AUTO_FREE char *path = path_join(top, name);
+    AUTO_FREE char *bare = xformat("%s.git", path);
+
+    return !strchr(name, '/') && guard_is_exposed(guard, path) &&
+           !guard_stat(guard, path).st_mode && !guard_stat(guard, bare).st_mode;
+}
 
 /* One that the sandbox cannot write, or a grant whose git folder was there to be protected. */
 static bool is_safe_repository(const char *value, void *context)
@@ -40,6 +51,8 @@ static bool is_safe_repository(const char *value, void *context)
     const struct path_rule *rule = path ? policy_rule_at(policy, path) : NULL;
     struct stat status;
 
+    if (place->judged_again && has_top && is_unused_name(place->guard, top, value))
+        return true;
     if (!rule || tree_stat(AT_FDCWD, path, &status) < 0 || !S_ISDIR(status.st_mode))
         return false;
     if (rule->access != ACCESS_WRITE)
@@ -72,7 +85,7 @@ static ssize_t merge(struct guard *guard, const char *path, struct buf *out,
                      const struct buf *const texts[3])
 {
     AUTO_FREE char *folder = path_parent(path ?: "/");
-    struct place place = {guard, folder};
+    struct place place = {guard, folder, !guard->last && guard_is_exposed(guard, path ?: "/")};
     const struct git_judge judge = {is_safe_repository, is_safe_worktree, &place};
     struct git_config configs[3] = {0};
     bool good = true;
@@ -106,26 +119,48 @@ static int write_new(int dir_fd, const char *name, const struct buf *text, mode_
     return fd < 0 ? -errno : write_all(fd, text->data, text->size);
 }
 
-void guard_config_filter(struct guard *guard, const char *path)
+/* A covered file cannot be moved. Only the guard's own covers are symlinks. */
+static void uncover(const char *path)
 {
-    const struct buf none = {0};
-    AUTO_BUF struct buf text = {0};
-    AUTO_BUF struct buf safe = {0};
-    int result = guard_read(guard, path, GIT_CONFIG_MAX_SIZE, &text);
+    AUTO_FD int fd = open_direct(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
+    struct stat status;
 
-    if (result == -ENOENT)
-        return;
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISLNK(status.st_mode))
+        (void)umount2(fd_path(fd).text, MNT_DETACH); /* moving it tells */
+}
+
+/*
+ * Whether the host's file, just read with this `result`, differs from `base` in nothing that runs a
+ * program. If not, it is moved aside and a file that does takes its place.
+ */
+static bool vet(struct guard *guard, const char *path, const struct buf *base,
+                const struct buf *text, int result)
+{
+    AUTO_BUF struct buf safe = {0};
+    ssize_t refused =
+        result < 0 ? -1 : merge(guard, path, &safe, (const struct buf *[]){base, base, text});
+
     /* With a second hard link, a later run could rewrite a file that it is kept from. */
-    if (result == 0 &&
-        merge(guard, path, &safe, (const struct buf *[]){&none, &none, &text}) == 0 &&
-        guard_stat(guard, path).st_nlink <= 1)
-        return;
+    if (result == -ENOENT || (refused == 0 && guard_stat(guard, path).st_nlink <= 1))
+        return true;
+    if (refused < 0)
+        set_text(&safe, base);
+    uncover(path);
     guard_move_aside(guard, path, path);
 
     AUTO_FREE char *parent = path_parent(path);
     AUTO_FD int folder = guard_open(guard, parent, O_PATH | O_DIRECTORY);
     if (safe.size > 0)
         (void)write_new(folder, path_name(path), &safe, 0644); /* what is there gets its turn */
+    return false;
+}
+
+void guard_config_filter(struct guard *guard, const char *path)
+{
+    AUTO_BUF struct buf text = {0};
+    int result = guard_read(guard, path, GIT_CONFIG_MAX_SIZE, &text);
+
+    vet(guard, path, &(struct buf){0}, &text, result);
 }
 
 static bool make_copy(struct guard *guard, struct guard_rule *rule)
@@ -151,11 +186,8 @@ static bool make_copy(struct guard *guard, struct guard_rule *rule)
 /* The sandbox can replace the link, but only with something that it could already see. */
 bool guard_config_cover(struct guard *guard, struct guard_rule *rule)
 {
-    AUTO_FD int target = open_direct(AT_FDCWD, rule->rule->path, O_PATH | O_NOFOLLOW);
     struct error error;
 
-    if (target >= 0 && mount_is_root(target, ""))
-        return true;
     if (!rule->copy.folder && (guard->next_ms || !make_copy(guard, rule)))
         return false;
 
@@ -236,8 +268,8 @@ static void keep_aside(struct guard *guard, struct guard_rule *rule, const struc
             (void)unlinkat(*aside, REVIEW_DATA, 0);
         return;
     }
-    if (*aside < 0 && (*aside = guard_new_part(guard, path, path)) >= 0)
-        guard->report(path, guard->context);
+    if (*aside < 0)
+        *aside = guard_new_part(guard, path, path);
 
     int result = *aside < 0 ? *aside : review_save(*aside, REVIEW_DATA, text->data, text->size);
     if (result == 0)
@@ -256,6 +288,9 @@ static int exchange(struct guard *guard, struct guard_rule *rule, const struct b
     int result = guard_read(guard, path, GIT_CONFIG_MAX_SIZE, &host);
     bool host_changed = !same_text(&host, &copy->base);
 
+    if (rule->replaced && guard->policy->allow_namespaces &&
+        !vet(guard, path, &copy->base, &host, result))
+        return -EEXIST;
     if (result < 0 || (!host_changed && same_text(inside, &copy->seen)))
         return result;
 
@@ -273,6 +308,36 @@ static int exchange(struct guard *guard, struct guard_rule *rule, const struct b
     return 0;
 }
 
+/*
+ * Run again in a repository, `git init` tests for modes by giving the file the mode of the symlink,
+ * less one bit. It sees no change, and concludes that there are none.
+ */
+static void undo_mode_test(struct guard *guard, struct guard_copy *copy, struct buf *inside)
+{
+    AUTO_GIT_CONFIG struct git_config base = {0};
+    AUTO_BUF struct buf wrong = {0};
+    AUTO_BUF struct buf right = {0};
+    AUTO_BUF struct buf mended = {0};
+    struct stat status;
+
+    if (tree_stat(copy->fd, "config", &status) < 0 || status.st_mode != (S_IFREG | 0677) ||
+        !git_config_parse(&base, copy->base.data, copy->base.size))
+        return;
+
+    const char *value = git_config_get(&base, "core", "filemode");
+    buf_add_text(&wrong, "[core]filemode=false");
+    if (value)
+        buf_format(&right, "[core]filemode=%s", value);
+    if (merge(guard, NULL, &mended, (const struct buf *[]){inside, &wrong, &right}) < 0 ||
+        same_text(&mended, inside))
+        return;
+    /* If git is still at work on the copy, the host is spared all the same. */
+    if (save_copy(copy, inside, &mended) == 0 || guard->last)
+        set_text(inside, &mended);
+    else
+        set_text(inside, &copy->seen);
+}
+
 void guard_config_exchange(struct guard *guard, struct guard_rule *rule)
 {
     AUTO_FREE char *parent = path_parent(rule->rule->path);
@@ -281,14 +346,17 @@ void guard_config_exchange(struct guard *guard, struct guard_rule *rule)
     guard_watch(guard, parent, true);
     guard_watch_fd(guard, rule->copy.fd, true);
     if (read_copy(&rule->copy, &inside) < 0)
-        return;
+        set_text(&inside, &rule->copy.seen);
+    else
+        undo_mode_test(guard, &rule->copy, &inside);
 
     int result = exchange(guard, rule, &inside);
     for (int i = 0; guard->last && result == -EEXIST && i < LAST_LOCK_TRIES; i++) {
         usleep(LAST_LOCK_WAIT_US);
         result = exchange(guard, rule, &inside);
     }
-    guard->retry |= result == -EEXIST;
     if (result < 0 && guard->last && !same_text(&inside, &rule->copy.seen))
         keep_aside(guard, rule, &inside);
+    if (guard->last && faccessat(rule->copy.aside, REVIEW_DATA, F_OK, 0) == 0)
+        guard->report(GUARD_MOVED_ASIDE, rule->rule->path, guard->context);
 }

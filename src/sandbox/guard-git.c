@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/git-files.h"
+#include "policy/git.h"
 #include "state/review-changes.h"
 
 #include <errno.h>
@@ -30,9 +31,10 @@ void guard_git_init(struct guard *guard)
         guard_git_add_checkout(guard, checkout->path, checkout->folder);
 }
 
-bool guard_git_owns(const struct guard *guard, const char *path)
+bool guard_git_owns(const struct guard *guard, const struct path_rule *rule)
 {
     static const char *const names[] = {"config", "config.worktree", "commondir", "hooks"};
+    const char *path = rule->path;
     AUTO_FREE char *folder = path_parent(path);
     AUTO_FREE char *top = path_parent(folder);
     bool is_git = strv_has(&guard->policy->git.folders, folder) ||
@@ -41,7 +43,7 @@ bool guard_git_owns(const struct guard *guard, const char *path)
     for (size_t i = 0; is_git && i < COUNT(names); i++)
         if (text_equal(path_name(path), names[i]))
             return true;
-    return false;
+    return git_is_own_rule(rule) && text_equal(path_name(path), ".git");
 }
 
 /* What is at `name`, if it is for the guard to judge. A new symlink is moved aside. */
@@ -110,7 +112,9 @@ static void check_worktree_files(struct guard *guard, const char *folder)
     }
 
     AUTO_FREE char *back_path = path_join(folder, "gitdir");
-    AUTO_FREE char *back = is_worktree ? read_pointer(guard, back_path, "") : NULL;
+    bool is_new =
+        is_worktree && review_time(guard_stat(guard, back_path).st_ctim) >= guard->started;
+    AUTO_FREE char *back = is_new ? read_pointer(guard, back_path, "") : NULL;
     AUTO_FREE char *dot_git = back ? git_resolve(folder, back) : NULL;
     if (dot_git) {
         AUTO_FREE char *top = path_parent(dot_git);

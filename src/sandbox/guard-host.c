@@ -82,15 +82,10 @@ bool guard_step(struct guard *guard, const char *path)
 
 bool guard_list(struct guard *guard, const char *folder, struct strv *names)
 {
-    AUTO_FD int fd = guard_open(guard, folder, O_RDONLY | O_DIRECTORY);
+    AUTO_FREE char *itself = path_join(folder, "."); /* which takes the right to search it too */
+    AUTO_FD int fd = guard_open(guard, itself, O_RDONLY | O_DIRECTORY);
     int result = fd < 0 ? fd : tree_names(fd, ".", guard->last ? SIZE_MAX : MAX_STEPS, names);
 
-    if (result == -EACCES) {
-        AUTO_FREE char *inside = path_join(folder, ".");
-
-        guard_stat(guard, inside); /* which gives the owner the right to search it */
-        result = fd < 0 ? fd : tree_names(fd, ".", guard->last ? SIZE_MAX : MAX_STEPS, names);
-    }
     if (result < 0 && result != -E2BIG && result != -ENOENT && result != -ENOTDIR &&
         result != -ELOOP)
         guard_fail(guard, result, "cannot list %s", folder);

@@ -28,8 +28,10 @@ struct guard_copy {
 struct guard_rule {
     const struct path_rule *rule;
     const struct guard_root *root;
+    struct file_id id;    /* what was last seen there on the host; zero if nothing yet */
+    bool replaced;        /* it has been uncovered at some time */
     bool forbidden;       /* whatever is there is the sandbox's, and is moved aside */
-    bool moved;           /* something was */
+    unsigned moved;       /* how many things were */
     int64_t absent_since; /* when the host was seen to have removed it, or 0 */
     struct guard_copy copy;
 };
@@ -64,7 +66,7 @@ struct guard {
 
     /* One round of checks. */
     bool last; /* the sandbox is dead */
-    bool unwatched, retry;
+    bool unwatched;
     VEC(int) watches;
     struct table watched, git_folders;
     struct pool round;
@@ -119,8 +121,8 @@ void guard_git_init(struct guard *guard);
 void guard_git_check(struct guard *guard);
 void guard_git_add_checkout(struct guard *guard, const char *path, const char *folder);
 
-/* Whether guard_git_check() judges what appears at this path. */
-bool guard_git_owns(const struct guard *guard, const char *path);
+/* Whether guard_git_check() judges what appears at a rule's path. */
+bool guard_git_owns(const struct guard *guard, const struct path_rule *rule);
 
 /* guard-config.c */
 

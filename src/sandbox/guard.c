@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/git-files.h"
+#include "policy/git.h"
 #include "sandbox/mount.h"
 #include "state/review-changes.h"
 #include "state/review-tree.h"
@@ -65,11 +66,9 @@ static int add_root(struct guard *guard, const struct path_rule *grant, struct e
 static void add_rule(struct guard *guard, const struct path_rule *rule,
                      const struct path_rule *grant)
 {
-    struct guard_rule entry = {.rule = rule, .copy = {.fd = -1, .aside = -1}};
-    bool never_made =
-        rule->access == ACCESS_PROTECT || (rule->origin.layer == LAYER_IMPLIED && !rule->labelled);
+    struct guard_rule entry = {.rule = rule, .id = rule->id, .copy = {.fd = -1, .aside = -1}};
 
-    entry.forbidden = !rule->type && never_made && grant->access == ACCESS_WRITE;
+    entry.forbidden = !rule->type && rule->access == ACCESS_PROTECT;
     VEC_EACH (root, &guard->roots)
         if (root->rule == grant)
             entry.root = root;
@@ -90,8 +89,7 @@ static int describe_review(const struct guard *guard, struct error *error)
         return 0;
     VEC_EACH (rule, &policy->paths)
         if ((rule->access == ACCESS_PROTECT || rule->access == ACCESS_HIDE) &&
-            !(rule->git_config && git_path_is_internal(rule->path)) &&
-            !guard_git_owns(guard, rule->path))
+            !(rule->git_config && git_path_is_internal(rule->path)) && !guard_git_owns(guard, rule))
             strv_add(&protected, rule->path);
     return review_set_rules(&guard->run, policy->levels.items[policy->level], &protected, error);
 }
@@ -160,65 +158,94 @@ void guard_free(struct guard *guard)
     free(guard);
 }
 
-/* When the host replaces a folder, the mount that kept it from being renamed goes with it. */
-static void pin_folders(struct guard *guard, const struct guard_rule *rule)
+static struct file_id id_of(struct stat status)
 {
-    const char *path = rule->rule->path;
+    return (struct file_id){status.st_dev, status.st_ino};
+}
 
-    for (const char *slash = path_below(rule->root->rule->path, path);
-         (slash = strchr(slash + 1, '/'));) {
-        AUTO_FREE char *folder = xstrndup(path, slash - path);
-        AUTO_FD int fd = open_direct(AT_FDCWD, folder, O_PATH | O_DIRECTORY);
+/* Covering goes by the path inside, and the tmpfs above a grant can be rearranged. */
+static bool is_in_place(struct guard *guard, const struct guard_rule *rule)
+{
+    const struct guard_root *root = rule->root;
+    struct stat inside;
 
-        if (fd >= 0 && !mount_is_root(fd, "") && mount_bind(fd, fd, 0) < 0 && errno != ENOENT)
-            guard_fail(guard, -errno, "cannot keep %s in its place", folder);
-    }
+    if (tree_stat(AT_FDCWD, root->rule->path, &inside) == 0 &&
+        file_id_equal(id_of(inside), root->inside))
+        return true;
+    guard_fail(guard, -ESTALE, "%s has been moved, so %s cannot be guarded", root->rule->path,
+               rule->rule->path);
+    return false;
+}
+
+static bool is_covered(const struct guard_rule *rule)
+{
+    AUTO_FD int fd = open_direct(AT_FDCWD, rule->rule->path, O_PATH | O_NOFOLLOW);
+
+    return fd >= 0 && mount_is_root(fd, "");
 }
 
 static void cover(struct guard *guard, struct guard_rule *rule)
 {
-    const struct guard_root *root = rule->root;
     struct error error;
-    struct stat inside;
 
-    /* Covering goes by the path inside, and the tmpfs above a grant can be rearranged. */
-    if (tree_stat(AT_FDCWD, root->rule->path, &inside) < 0 ||
-        !file_id_equal((struct file_id){inside.st_dev, inside.st_ino}, root->inside)) {
-        guard_fail(guard, -ESTALE, "%s has been moved, so %s cannot be guarded", root->rule->path,
-                   rule->rule->path);
-        return;
-    }
-    if (rule->rule->pin && root->rule->access == ACCESS_WRITE)
-        pin_folders(guard, rule);
     if (rule->rule->git_config && guard_config_cover(guard, rule))
         return;
-    if (view_cover(guard->view, rule->rule, &error) < 0 && error.code != ENOENT &&
-        !guard->failure.code)
+    if (view_cover(guard->view, rule->rule, &error) < 0 && !guard->failure.code)
         guard->failure = error;
 }
 
-/* Only the host can remove what is covered. Unless it soon puts it back, the place is forbidden. */
+/*
+ * What is covered can be replaced or removed only from another mount namespace: by the host, or by
+ * a sandbox that may make namespaces. Then what git would run is not taken on trust.
+ */
+static void note_replaced(struct guard *guard, struct guard_rule *rule)
+{
+    if (rule->root->rule->access != ACCESS_WRITE || rule->replaced)
+        return;
+    rule->replaced = true;
+    if (!guard->policy->allow_namespaces || !git_is_own_rule(rule->rule))
+        guard->report(GUARD_REPLACED, rule->rule->path, guard->context);
+    else if (!rule->copy.folder)
+        rule->forbidden = true;
+}
+
+static void check_present(struct guard *guard, struct guard_rule *rule, struct file_id id)
+{
+    bool in_place = is_in_place(guard, rule);
+    bool covered = in_place && is_covered(rule);
+
+    if (!covered || (rule->id.inode && !file_id_equal(id, rule->id)))
+        note_replaced(guard, rule);
+    rule->id = id;
+    rule->absent_since = 0;
+    if (rule->forbidden)
+        return;
+    if (rule->copy.folder)
+        guard_config_exchange(guard, rule);
+    if (in_place && !guard->last && !is_covered(rule))
+        cover(guard, rule);
+}
+
+/* Unless the host soon puts back a protected file that it has removed, the place is forbidden. */
 static void check_rule(struct guard *guard, struct guard_rule *rule)
 {
-    bool is_protect = rule->rule->access == ACCESS_PROTECT;
     int64_t now = steady_ms();
 
-    if (is_protect && rule->absent_since && now - rule->absent_since > REPLACEMENT_MS)
+    if (rule->rule->access == ACCESS_PROTECT && rule->absent_since &&
+        now - rule->absent_since > REPLACEMENT_MS)
         rule->forbidden = true;
-    if (rule->forbidden) {
-        if (!guard_git_owns(guard, rule->rule->path))
-            guard_sweep(guard, rule);
-    } else if (guard->last && !rule->rule->git_config) {
-        return;
-    } else if (guard_reach(guard, rule->rule->path, false).st_mode) {
-        rule->absent_since = 0;
-        if (!guard->last)
-            cover(guard, rule);
-        if (rule->copy.folder)
-            guard_config_exchange(guard, rule);
-    } else if (!rule->absent_since) {
-        rule->absent_since = now;
+    if (!rule->forbidden) {
+        struct stat status = guard_reach(guard, rule->rule->path, false);
+
+        if (status.st_mode) {
+            check_present(guard, rule, id_of(status));
+        } else if (rule->id.inode && !rule->absent_since) {
+            rule->absent_since = now;
+            note_replaced(guard, rule);
+        }
     }
+    if (rule->forbidden && !guard_git_owns(guard, rule->rule))
+        guard_sweep(guard, rule);
 }
 
 static int outcome(struct guard *guard, struct error *error)
@@ -236,7 +263,7 @@ static void run_round(struct guard *guard)
     VEC_EACH (watch, &guard->watches)
         close_fd(watch);
     guard->watches.count = guard->steps = 0;
-    guard->unwatched = guard->retry = false;
+    guard->unwatched = false;
     VEC_EACH (rule, &guard->rules)
         check_rule(guard, rule);
     guard_git_check(guard);
@@ -254,8 +281,8 @@ int guard_start(struct guard *guard, struct view *view, guard_report *report, vo
     VEC_EACH (root, &guard->roots) {
         struct stat inside = {0};
 
-        (void)stat(root->rule->path, &inside); /* if it is not there, cover() says so */
-        root->inside = (struct file_id){inside.st_dev, inside.st_ino};
+        (void)stat(root->rule->path, &inside); /* if it is not there, a round says so */
+        root->inside = id_of(inside);
     }
     VEC_EACH (rule, &guard->rules)
         if (rule->rule->git_config && rule->rule->type)
@@ -275,7 +302,7 @@ int guard_check(struct guard *guard, struct error *error)
     run_round(guard);
 
     int64_t gap = (int64_t)(clock() - before) * GAP_PER_ROUND * 1000 / CLOCKS_PER_SEC;
-    int64_t tick = guard->retry ? 0 : guard->unwatched ? UNWATCHED_TICK_MS : TICK_MS;
+    int64_t tick = guard->unwatched ? UNWATCHED_TICK_MS : TICK_MS;
     int64_t now = steady_ms();
     gap = gap < MIN_GAP_MS ? MIN_GAP_MS : gap > MAX_GAP_MS ? MAX_GAP_MS : gap;
     guard->earliest_ms = now + gap;

@@ -15,8 +15,12 @@
 
 struct guard;
 
-/* Told of each thing that was moved aside. */
-typedef void guard_report(const char *path, void *context);
+enum guard_event {
+    GUARD_MOVED_ASIDE,
+    GUARD_REPLACED, /* a covered path was replaced or removed; told once for each */
+};
+
+typedef void guard_report(enum guard_event event, const char *path, void *context);
 
 /*
  * In the supervisor, just before init is forked: opens the host folders that the guard will need.

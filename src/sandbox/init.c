@@ -205,9 +205,9 @@ static void make_sockets(struct init *init)
     message_fds_close(&fds);
 }
 
-static void report_moved(const char *path, void *context)
+static void report_guarded(enum guard_event event, const char *path, void *context)
 {
-    tell(context, NOTE_MOVED_ASIDE, 0, path);
+    tell(context, event == GUARD_REPLACED ? NOTE_REPLACED : NOTE_MOVED_ASIDE, 0, path);
 }
 
 static int fork_command(struct init *init, int *go, struct error *error)
@@ -279,7 +279,7 @@ static int build(struct init *init, struct error *error)
     if (result == 0)
         result = view_enter(&init->view, &init->plan->view, error);
     if (result == 0)
-        result = guard_start(start->guard, init->view, report_moved, init, error);
+        result = guard_start(start->guard, init->view, report_guarded, init, error);
     init->guarding = result == 0;
     if (result == 0)
         result = forget_caller(init->plan->own_arguments, error);

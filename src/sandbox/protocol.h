@@ -4,8 +4,8 @@
  *
  *   command -> supervisor   READY, with its listener and the network's sockets
  *   supervisor -> init      GO, once the start is on record; then SIGNAL and GROUP_SIGNAL
- *   init -> supervisor      ENTERED, STOPPED, CONTINUED, MOVED_ASIDE; at the end LOST_WORK and ENDED
- *   either -> supervisor    FAILED
+ *   init -> supervisor      ENTERED, STOPPED, CONTINUED, MOVED_ASIDE; at the end LOST_WORK and
+ * ENDED either -> supervisor    FAILED
  *
  * On a socket of its own, the supervisor asks init for sockets and waits for the answer.
  */
@@ -18,11 +18,12 @@
 enum note_kind {
     NOTE_READY, /* value: the command's pid on the host */
     NOTE_GO,
-    NOTE_ENTERED, /* value: the minor device number of the tmpfs */
+    NOTE_ENTERED,      /* value: the minor device number of the tmpfs */
     NOTE_SIGNAL,       /* value: a signal that the supervisor got */
     NOTE_GROUP_SIGNAL, /* value: the signal of a kill(0, ...) */
     NOTE_STOPPED,      /* value: the signal */
     NOTE_CONTINUED,
+    NOTE_REPLACED,    /* text: the path */
     NOTE_MOVED_ASIDE, /* text: the path */
     NOTE_LOST_WORK,   /* value: how many files; text: the first */
     NOTE_TIMED_OUT,

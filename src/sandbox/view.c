@@ -423,6 +423,10 @@ int view_cover(struct view *view, const struct path_rule *rule, struct error *er
 
 int view_bind(struct view *view, const char *source, const char *target, struct error *error)
 {
+    free(TAKE(view->last_pinned));
+    if (pin_above(view, target, error) < 0)
+        return -error->code;
+
     AUTO_FD int from = view_open(view, source);
     AUTO_FD int to = from < 0 ? -1 : view_open(view, target);
 

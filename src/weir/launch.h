@@ -15,8 +15,8 @@ struct outcome {
     bool failed; /* `failure` says how */
     struct error failure;
 
-    size_t moved_aside, lost, to_review;
-    char *first_moved, *first_lost;
+    size_t moved_aside, replaced, lost, to_review;
+    char *first_moved, *first_replaced, *first_lost;
 };
 
 struct launch {

@@ -15,16 +15,25 @@ static void add_files(const struct launch *launch, struct strv *lines)
     const struct outcome *outcome = &launch->outcome;
 
     if (outcome->moved_aside > 0)
-        strv_take(lines, xformat("moved aside what appeared at protected %s%s; see: weirctl diff %s",
-                                 outcome->first_moved, outcome->moved_aside > 1 ? " and more" : "",
-                                 launch->run.id));
+        strv_take(lines,
+                  xformat("moved aside what appeared at protected %s%s; see: weirctl diff %s",
+                          outcome->first_moved, outcome->moved_aside > 1 ? " and more" : "",
+                          launch->run.id));
+    /* Without namespaces, only the host can have done that. */
+    if (outcome->replaced > 0 && launch->policy.allow_namespaces)
+        strv_take(
+            lines,
+            xformat("%s%s was replaced or removed; unless you did that, look at it: weirctl log %s",
+                    outcome->first_replaced, outcome->replaced > 1 ? " (and more)" : "",
+                    launch->run.id));
     if (outcome->to_review > outcome->moved_aside)
         strv_take(lines, xformat("%zu change%s kept for review; see: weirctl diff %s",
                                  outcome->to_review, plural(outcome->to_review), launch->run.id));
     if (outcome->lost > 0)
-        strv_take(lines, xformat("%zu file%s written to the tmpfs %s gone; see: weirctl why --path %s",
-                                 outcome->lost, plural(outcome->lost),
-                                 outcome->lost == 1 ? "is" : "are", outcome->first_lost));
+        strv_take(lines,
+                  xformat("%zu file%s written to the tmpfs %s gone; see: weirctl why --path %s",
+                          outcome->lost, plural(outcome->lost), outcome->lost == 1 ? "is" : "are",
+                          outcome->first_lost));
 }
 
 static void add_denials(const struct launch *launch, size_t room, struct strv *lines)
@@ -38,8 +47,9 @@ static void add_denials(const struct launch *launch, size_t room, struct strv *l
         audit_summary(launch->audit, room - 1, &text);
     for (char *rest = text.data; rest && *rest;)
         strv_add(lines, strsep(&rest, "\n"));
-    strv_take(lines, xformat("%" PRIu64 " denial%s; for the lines that would allow %s: weirctl why %s",
-                             count, plural(count), count == 1 ? "it" : "them", launch->run.id));
+    strv_take(lines,
+              xformat("%" PRIu64 " denial%s; for the lines that would allow %s: weirctl why %s",
+                      count, plural(count), count == 1 ? "it" : "them", launch->run.id));
 }
 
 void summary_print(const struct launch *launch)

@@ -45,8 +45,8 @@ static void on_signal(evutil_socket_t fd, UNUSED short what, void *context)
 }
 
 /*
- * Stops as the command has, so that the shell sees the job stop. The signal is raised while blocked,
- * where a SIGCONT cancels it; and any further note from init sends one.
+ * Stops as the command has, so that the shell sees the job stop. The signal is raised while
+ * blocked, where a SIGCONT cancels it; and any further note from init sends one.
  */
 static void stop_too(int notes, int number)
 {
@@ -86,6 +86,12 @@ static void take_note(struct launch *launch, const struct note *note)
         break;
     case NOTE_STOPPED:
         stop_too(launch->sandbox.notes, note->value);
+        break;
+    case NOTE_REPLACED:
+        audit_finding(launch->audit, "replaced", "Hidden or protected path replaced or removed",
+                      note->text, NULL);
+        if (outcome->replaced++ == 0)
+            outcome->first_replaced = xstrdup(note->text);
         break;
     case NOTE_MOVED_ASIDE:
         audit_finding(launch->audit, "moved_aside", "Change to a protected path moved aside",
@@ -198,7 +204,8 @@ static int open_egress(struct launch *launch, struct error *error)
     return result;
 }
 
-/* A shell inside takes the terminal for a group of its own, and cannot name ours to give it back. */
+/* A shell inside takes the terminal for a group of its own, and cannot name ours to give it back.
+ */
 static void reclaim_terminal(int terminal)
 {
     pid_t group = terminal < 0 ? -1 : tcgetpgrp(terminal);
