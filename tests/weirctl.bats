@@ -183,6 +183,19 @@ fetch() {
     assert_output_has "there is no run"
 }
 
+@test "clean keeps the changes of a killed run, and removes a killed run that has none" {
+    for script in true "touch new"; do
+        spawn killed weir --review . sh -c "$script; echo started; sleep 600"
+        wait_for_output killed started
+        stop killed
+        wait_for prints killed sh -c 'weirctl runs --json | jq -r ".[-1].status"'
+    done
+    run weirctl clean --all
+    assert_output_has "removed 1 run" "kept 1 run with changes"
+    weirctl apply
+    assert_file new ""
+}
+
 @test "clean removes old runs, but no live run, unapplied change or mark" {
     local unapplied
     mkdir "$HOME/reports"

@@ -109,6 +109,17 @@ static bool is_due(const char *state, const char *id, bool surplus, int64_t max_
     return (has_log || age >= STARTING_S) && (surplus || age >= max_age_s);
 }
 
+/*
+ * A run that was killed has not listed its changes, and may have none. Only then is the store read,
+ * or each sweep would read those of all the runs that wait for review.
+ */
+static bool keeps_changes(const struct run *run)
+{
+    return run_has_changes(run) &&
+           (faccessat(run->fd, RUN_REVIEW_FOLDER "/changes", F_OK, 0) == 0 ||
+            review_finish(run) > 0);
+}
+
 static int expire_run(const char *state, const char *id, size_t *steps,
                       struct expiry_result *result, struct error *error)
 {
@@ -121,8 +132,7 @@ static int expire_run(const char *state, const char *id, size_t *steps,
         result->live++;
         return 0;
     }
-    /* A run that was killed may have left a store with nothing in it. */
-    if (run_has_changes(&run) && review_finish(&run) > 0) {
+    if (keeps_changes(&run)) {
         result->with_changes++;
         return 0;
     }

@@ -324,7 +324,8 @@ static void expiry_spares_the_young_the_live_and_the_unreviewed(UNUSED void **un
     for (int i = 0; i < 5; i++)
         past_run(ids[i], "/", (int[]){40, 1, 29, 31, 0}[i]);
     assert_int_equal(run_open(&unreviewed, state, ids[0], &error), 0);
-    assert_int_equal(make_dirs(unreviewed.fd, RUN_REVIEW_FOLDER "/0", 0700), 0);
+    assert_int_equal(make_dirs(unreviewed.fd, RUN_REVIEW_FOLDER, 0700), 0);
+    assert_int_equal(write_file(unreviewed.fd, RUN_REVIEW_FOLDER "/changes", "", 0, 0600), 0);
 
     assert_int_equal(runs_expire(state, &(struct expiry){30 * 86400L, 3, 99}, &result, &error), 0);
     assert_true(exists(live.id) && exists(ids[0]) && exists(ids[2]) && exists(ids[4]));
