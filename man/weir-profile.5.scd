@@ -284,14 +284,19 @@ in the profiles that have one.
 
 Any of the following keys makes weir end TLS and read each HTTP/1.1 request to
 the endpoint. TLS is then required, unless the address is *http://* or
-*localhost*. A refused request gets status 403.
+*localhost*. A refused request gets status 403, and a *Weir-Reason* header that
+says why. So does one that two parsers could read differently, one whose *Host*
+is not the name granted, and one with over 64 KiB or 256 lines of headers. A
+server whose certificate cannot be verified gives 502. HTTP/2 is not offered, so
+gRPC does not work there.
 
 *inspect* = *yes*
 	Logs each request, with no other rule.
 
 *request* = _METHOD_ _PATH_, ...
-	Refuses all others. *\** is any method or one segment of the path, and
-	*\*\** any number of segments.
+	Refuses all others. *\** is any method, one segment of the path or a part
+	of one, and *\*\** any number of segments. Data can still leave in a path
+	or a header.
 
 *query* = _NAME_, ...
 	The parameters that may be sent, or *none*.
@@ -303,7 +308,7 @@ the endpoint. TLS is then required, unless the address is *http://* or
 	Keeps the host's variable _NAME_, or the contents of _PATH_, outside.
 	Inside, *$*_NAME_ is a placeholder, and _PATH_ is hidden. Every *address*
 	must be an exact host. An optional credential that the host lacks does
-	not turn inspection on.
+	not turn inspection on. A server that echoes headers gives the value away.
 
 *credential-header* = _HEADER_, ...
 	Where the real value replaces the placeholder, Basic encoding included.
@@ -311,7 +316,9 @@ the endpoint. TLS is then required, unless the address is *http://* or
 	*x-api-key* and *x-goog-api-key*.
 
 *model* = _PATTERN_, ...
-	The models that a request may name.
+	The models that a request may name, in the top-level field of a JSON body
+	or in Gemini's URL. A body is refused if it names none, cannot be read,
+	or is over 64 MiB before or after gzip or zstd is undone.
 
 *upgrade* = *yes*
 	Lets WebSocket through, unread; an error beside *model* or *max-body*.

@@ -47,7 +47,7 @@ HOST='Host: localhost\r\n'
     start_inspected "curl -sS $API/files/large | curl -sS -T - $API/sink; pause"
     WAIT_SECONDS=600 wait_for_output run paused
     assert_contains "$(output_of run)" "1073741824 5b64c2b0"
-    ldd "$BUILD/weir-inspect" | grep -q libasan || (($(inspector_status VmHWM) < 32768))
+    assert_peak_below 32
 }
 
 @test "a thousand inspected connections are open at once" {
@@ -124,4 +124,48 @@ END
     assert_status 18
     fetch http://localhost:8000/raw/unsized
     assert_output "to the end 200"
+}
+
+# hold COUNT HEAD BYTES: opens connections that each send HEAD and that many bytes more, prints how
+# each has fared, and pauses with them open.
+hold() {
+    put hold.py <<'END'
+import collections, os, resource, socket, sys, time
+resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+data = sys.argv[2].encode().decode("unicode_escape").encode() + b"x" * int(sys.argv[3])
+peers = [socket.create_connection(("api.example.com", 80)) for _ in range(int(sys.argv[1]))]
+
+def attempt(action, *args):
+    try:
+        return action(*args)
+    except BlockingIOError:
+        return b"waits"
+    except OSError:
+        return b""
+
+for peer in peers:
+    attempt(peer.sendall, data)
+while not os.path.exists("resumed"):
+    fates = [attempt(peer.recv, 12, socket.MSG_PEEK | socket.MSG_DONTWAIT) for peer in peers]
+    print(*sorted(f"{n}:{fate.decode() or 'closed'}" for fate, n in collections.Counter(fates).items()), flush=True)
+    time.sleep(0.2)
+END
+    start_inspected "python3 hold.py $(printf '%q ' "$@")"
+}
+
+@test "bodies that wait to be read for their model share a limit" {
+    serve api after-eof 80
+    endpoint http://api.example.com "model = small"
+    hold 8 'POST / HTTP/1.1\r\nHost: api.example.com\r\nContent-Length: 60000001\r\n\r\n' 60000000
+    WAIT_SECONDS=120 wait_for_output run "4:HTTP/1.1 503 4:waits"
+    assert_peak_below 320
+}
+
+@test "inspected connections are limited, and so is the memory that they can take" {
+    (($(ulimit -Hn) > 8192)) || skip "too few descriptors"
+    serve api after-eof 80
+    endpoint http://api.example.com "inspect = yes"
+    hold 2050 'GET / HTTP/1.1\r\nA: ' 65000
+    WAIT_SECONDS=120 wait_for_output run "2048:waits 2:closed"
+    assert_peak_below 256
 }

@@ -239,3 +239,16 @@ assert_clients_reach() {
     assert_output_has 200 "the audit log cannot be written" 502
     assert_requests api "$(AUDIT=$SCRATCH/log logged | wc -l)"
 }
+
+@test "wget, pip and npm trust the run's CA, and so does a program with no environment" {
+    need wget npm
+    python3 -m pip --version || skip "pip is not installed"
+    api "inspect = yes"
+    run inspected bash -c 'wget -qO- "$0/wget"; env -i curl -sS "$0/curl"
+        python3 -m pip download -q --retries 0 --disable-pip-version-check -i "$0" pip-package
+        npm view --registry "$0" --fetch-retries 0 --no-update-notifier npm-package' "$API"
+    assert_equal "$(served api 'map(.path | values) | unique | join(" ")')" \
+        "/curl /npm-package /pip-package/ /wget"
+    refute grep -qFf <(inspected tail -n3 /etc/ssl/certs/ca-certificates.crt | head -1) \
+        /etc/ssl/certs/ca-certificates.crt
+}

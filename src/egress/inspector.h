@@ -10,8 +10,8 @@
 struct inspector;
 
 /* The PEM files that the sandbox is given. An empty one is left out. */
-#define TRUST_BUNDLE_NAME "ca-bundle.pem" /* the system's roots and the extra ones */
-#define TRUST_EXTRA_NAME "ca-extra.pem"   /* the run's CA and [network] ca */
+#define TRUST_BUNDLE_NAME "ca-certificates.crt" /* the system's roots and the extra ones */
+#define TRUST_EXTRA_NAME "ca-extra.pem"         /* the run's CA and [network] ca */
 
 struct trust {
     struct buf bundle, extra;

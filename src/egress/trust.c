@@ -112,6 +112,10 @@ int trust_load(struct trust *trust, const struct policy *policy, struct error *e
             break;
         buf_truncate(&trust->bundle, 0);
     }
+
+    /* A host's variable often names those very roots, and clients are slow enough to load them. */
+    if (strstr(buf_text(&trust->extra), buf_text(&trust->bundle)))
+        buf_truncate(&trust->bundle, 0);
     buf_add_text(&trust->bundle, "\n");
     buf_add(&trust->bundle, trust->extra.data, trust->extra.size);
     return 0;

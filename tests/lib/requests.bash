@@ -115,3 +115,10 @@ inspector_pid() {
 inspector_status() {
     awk -v field="$1:" '$1 == field { print $2 }' "/proc/$(inspector_pid)/status"
 }
+
+# assert_peak_below MIB: of weir-inspect's memory, unless a sanitizer has added to it.
+assert_peak_below() {
+    local peak
+    peak=$(inspector_status VmHWM)
+    ldd "$BUILD/weir-inspect" | grep -q libasan || ((peak < $1 * 1024)) || fail "it took $peak KiB"
+}
