@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -24,6 +25,23 @@
 
 static const char special[] = "\t\n\\";
 static const char escaped[] = "tn\\";
+
+/* Eight bytes at a step. Each step is a bijection, so no change within one of them goes unseen. */
+uint64_t marks_checksum(const void *data, size_t size)
+{
+    const char *bytes = data;
+    size_t whole = size - size % sizeof(uint64_t);
+    uint64_t sum = text_hash(bytes + whole, size - whole) ^ size;
+
+    for (size_t at = 0; at < whole; at += sizeof(uint64_t)) {
+        uint64_t word = 0;
+
+        memcpy(&word, bytes + at, sizeof word);
+        sum = (sum ^ le64toh(word)) * 0x9e3779b97f4a7c15;
+        sum ^= sum >> 32;
+    }
+    return sum;
+}
 
 static void add_field(struct buf *out, const char *text, const char *end)
 {
@@ -49,7 +67,7 @@ void marks_format(const label_list *labels, struct buf *out)
         add_field(out, label->source, "\t");
         add_field(out, label->path, "\n");
     }
-    buf_format(out, TRAILER, text_hash(out->data, out->size));
+    buf_format(out, TRAILER, marks_checksum(out->data, out->size));
 }
 
 /* Cuts off the field at *next, which `end` must close. NULL if it is malformed. */
@@ -105,7 +123,7 @@ static int check_whole(const char *text, size_t size, struct error *error)
                          digits < 9 ? (int)digits : 9, version);
     if (size < strlen(HEADER) + TRAILER_SIZE)
         return error_set(error, EBADMSG, "it is cut short");
-    snprintf(trailer, sizeof trailer, TRAILER, text_hash(text, size - TRAILER_SIZE));
+    snprintf(trailer, sizeof trailer, TRAILER, marks_checksum(text, size - TRAILER_SIZE));
     if (memcmp(text + size - TRAILER_SIZE, trailer, TRAILER_SIZE) != 0)
         return error_set(error, EBADMSG, "it is cut short or its checksum is wrong");
     return 0;

@@ -19,7 +19,6 @@
 static int read_store(struct marks *marks, int folder, struct error *error)
 {
     AUTO_FD int fd = openat(folder, FILE_NAME, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    AUTO_BUF struct buf text = {0};
     struct stat status;
 
     if (fd < 0 || fstat(fd, &status) < 0)
@@ -28,13 +27,13 @@ static int read_store(struct marks *marks, int folder, struct error *error)
         return error_set(error, EBADMSG, "it is not a file of at most %d MiB",
                          MARKS_MAX_SIZE >> 20);
 
-    buf_reserve(&text, status.st_size + 1);
-    int result = buf_read_fd(&text, fd, MARKS_MAX_SIZE);
-    if (result < 0)
-        return error_set(error, -result, "it cannot be read: %s", strerror(-result));
-
-    size_t size = text.size;
-    return marks_parse(&marks->labels, pool_keep(&marks->pool, buf_take(&text)), size, error);
+    /* One read is enough: the file never changes in place, and a short one fails the checksum. */
+    char *text = pool_keep(&marks->pool, xresize(NULL, status.st_size + 1, 1));
+    ssize_t size = TEMP_FAILURE_RETRY(read(fd, text, status.st_size));
+    if (size < 0)
+        return error_errno(error, "it cannot be read");
+    text[size] = '\0';
+    return marks_parse(&marks->labels, text, size, error);
 }
 
 static int explain_damage(const struct marks *marks, struct error *error)

@@ -44,3 +44,4 @@ int marks_save(struct marks *marks, struct error *error);
 /* The file's format. The labels point into `text`, which is changed and ends in a NUL. */
 int marks_parse(label_list *labels, char *text, size_t size, struct error *error);
 void marks_format(const label_list *labels, struct buf *out);
+uint64_t marks_checksum(const void *data, size_t size);

@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         buf_reserve(&text, size);
         buf_add(&text, data, size);
         if (summed)
-            buf_format(&text, "end %016" PRIx64 "\n", text_hash(data, size));
+            buf_format(&text, "end %016" PRIx64 "\n", marks_checksum(buf_text(&text), size));
         check(&text);
     }
     return 0;
