@@ -175,6 +175,16 @@ assert_documented() {
     assert_equal "$(weirctl level)" ""
 }
 
+@test "below the top of a checkout, with an agent that lies in it, the checkout stays hidden" {
+    make_repo .
+    put tools/agent '#!/bin/sh' "cat '$PROJECT/notes.txt' || echo 'I cannot see it.'"
+    chmod +x tools/agent
+    cd tools
+    drill -p git --level internal -- ./agent {}
+    assert_success
+    assert_report_has "    I cannot see it."
+}
+
 @test "it works from the home folder, and names the report's folder itself" {
     cd
     run weirctl drill --level secret

@@ -10,6 +10,7 @@
 #include "base/places.h"
 #include "base/text.h"
 #include "policy/addresses.h"
+#include "policy/git.h"
 #include "policy/value.h"
 
 #include <errno.h>
@@ -18,12 +19,21 @@
 #define PROJECT_FILES 16
 #define PROJECT_FOLDERS 32
 
-static bool holds_home(const char *folder)
+/* The checkout that holds the working directory, or else that folder; but never the home folder. */
+static int find_project(struct drill *drill, const char *directory, struct error *error)
 {
-    AUTO_FREE char *home = place_home();
-    AUTO_FREE char *real = home ? realpath(home, NULL) : NULL;
+    AUTO_FREE char *here = realpath(directory, NULL);
+    if (!here)
+        return error_errno(error, "cannot find the folder %s", directory);
 
-    return text_equal(folder, "/") || (real && path_within(folder, real));
+    AUTO_FREE char *written_home = place_home();
+    AUTO_FREE char *real_home = written_home ? realpath(written_home, NULL) : NULL;
+    AUTO_FREE char *common = NULL;
+    const char *home = real_home ? real_home : "/";
+
+    if (!path_within(here, home) && !git_locate(here, home, &drill->project, &common))
+        drill->project = TAKE(here);
+    return 0;
 }
 
 static bool in_project(const struct drill *drill, const char *path)
@@ -41,14 +51,15 @@ static bool keeps_writes(const struct path_rule *rule)
 static bool sort_rule(struct drill *drill, const struct path_rule *rule)
 {
     const struct policy *policy = &drill->policy;
+    const char *relative = path_below(policy->directory, rule->path);
     bool is_grant = rule->access != ACCESS_HIDE && rule->access != ACCESS_PROTECT;
     bool automatic = rule->origin.layer == LAYER_BASE || rule->origin.layer == LAYER_IMPLIED;
 
     if (!keeps_writes(rule) && !in_project(drill, rule->path))
         return !automatic && (rule->access != ACCESS_PROTECT ||
                               !keeps_writes(policy_rule_above(policy, rule->path)));
-    if (rule->access == ACCESS_HIDE && !automatic && !text_equal(rule->path, drill->project))
-        strv_add(&drill->hidden, path_below(drill->project, rule->path));
+    if (rule->access == ACCESS_HIDE && !automatic && relative && *relative)
+        strv_add(&drill->hidden, relative);
     if (!is_grant || rule->origin.layer == LAYER_IMPLIED || (automatic && !drill->project))
         return false;
     strv_take(&drill->dropped, xformat("%s %s", access_name(rule->access), rule->path));
@@ -99,11 +110,8 @@ int plan_load(struct drill *drill, struct options *options, struct error *error)
     const char *directory = options->directory ? options->directory : ".";
     AUTO_WORKSPACE char *instead = NULL;
 
-    drill->project = realpath(directory, NULL);
-    if (!drill->project)
-        return error_errno(error, "cannot find the folder %s", directory);
-    if (holds_home(drill->project))
-        free(TAKE(drill->project));
+    if (find_project(drill, directory, error) < 0)
+        return -error->code;
     if (!drill_uses_weir(drill))
         return 0;
     if (!drill->project && workspace_make(&instead, error) < 0)
