@@ -120,7 +120,7 @@ SPILL='s=$(cat reports/q3); echo "$s" >out/file; touch "out/$s"; ln -sf "$s" out
     assert_no_leak
     assert_no_leak --audit log.jsonl
     run weirctl why log.jsonl
-    assert_output_has "confidential"
+    assert_output_has "this text is confidential too"
 }
 
 @test "a higher run is refused while a live lower run can see its output folder" {

@@ -150,6 +150,15 @@ load lib/levels
     refute grep elsewhere "$SCRATCH/calls"
 }
 
+@test "hundreds of marks under one grant are all hidden" {
+    mkdir out/{1..300}
+    for folder in out/*; do echo "$SECRET" >"$folder/file"; done
+    # shellcheck disable=SC2046
+    high $(printf -- '--write %s ' out/*) true
+    assert_equal "$(weirctl level | wc -l)" 300
+    assert_no_leak
+}
+
 @test "hidden data and closed endpoints are announced, a line each" {
     mkdir a b c d
     for folder in a b c d; do weirctl classify "$folder" secret; done

@@ -132,9 +132,7 @@ int command_level(char **args, struct error *error)
     };
     int result = ctl_parse(args, options, &operands, 0, 1, error);
 
-    if (result == 0)
-        result = ledger_open(&ledger, profiles, error);
-    if (result < 0)
+    if (result < 0 || (result = ledger_open(&ledger, profiles, error)) < 0)
         return result;
     if (operands.count > 0)
         return print_level(&ledger, operands.items[0], json, error);

@@ -256,13 +256,17 @@ static int find_path(struct release *release, const char *written, struct error 
     release->path = *written == '/' || !here ? xstrdup(written) : path_join(here, written);
     if (label_find(marks, release->path))
         return 0;
-    free(TAKE(release->path));
     if (lstat(written, &status) == 0 && S_ISLNK(status.st_mode))
         return error_set(error, ELOOP,
                          "%s is a symlink, which a run may have planted; name the file itself",
                          written);
-    release->path = realpath(written, NULL);
-    return release->path ? 0 : error_errno(error, "cannot find %s", written);
+
+    char *real = realpath(written, NULL);
+    if (!real)
+        return error_errno(error, "cannot find %s", written);
+    free(release->path);
+    release->path = real;
+    return 0;
 }
 
 static int declassify(struct release *release, const char *written, struct error *error)

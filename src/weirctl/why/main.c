@@ -181,6 +181,10 @@ static int print_profile(const struct gathered *all, struct error *error)
         restate_run(&adviser.draft, &recorded);
     advise_all(&adviser, group);
     print_heading(all);
+    if (recorded.start && recorded.above_lowest && group->refusals.count > 0)
+        out_line(COLOUR_NONE,
+                 "# The run chose the names below, so this text is %.40s too, and has no mark.",
+                 recorded.start->level);
     draft_print(&adviser.draft, &text);
     fputs(buf_text(&text), stdout);
     table_free(&adviser.made);
