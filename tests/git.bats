@@ -266,6 +266,14 @@ with_submodule() {
     done
 }
 
+@test "git inside does not prune a worktree that it cannot see" {
+    make_repo .
+    git worktree add -q "$HOME/other"
+    quietly 'git worktree prune; git gc -q; ls -A ~/other'
+    assert_output .git
+    assert_equal "$(git -C "$HOME/other" branch --show-current)" other
+}
+
 @test "a .git file that nothing points back to grants nothing" {
     make_repo "$HOME/other"
     git -C "$HOME/other" worktree add -q "$HOME/third"

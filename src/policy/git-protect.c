@@ -182,6 +182,22 @@ static void protect_below(struct walk *walk, const char *parent, const char *nam
         protect_below(walk, found.path, entry->d_name, depth + 1);
 }
 
+/* A worktree's `.git` file is shown even if the rest is not: git prunes one that it cannot find. */
+static void protect_worktree(struct walk *walk, const char *folder)
+{
+    static const struct origin shown = {LAYER_IMPLIED, "keeps git from pruning a worktree", 0};
+    const char *dot_git = git_follow(walk->host, folder, "gitdir", "");
+    const char *top = dot_git ? pool_keep(&walk->policy->pool, path_parent(dot_git)) : NULL;
+    const char *back = top ? git_follow(walk->host, top, ".git", "gitdir: ") : NULL;
+
+    if (!back || !text_equal(back, folder) || !text_equal(path_name(dot_git), ".git"))
+        return;
+    if (walk->result == 0 && !policy_rule_at(walk->policy, dot_git))
+        walk->result = resolver_add(walk->resolver, dot_git, ACCESS_READ, shown,
+                                    RULE_OPTIONAL | RULE_IF_UNSEEN | RULE_NO_PIN, walk->error);
+    protect_checkout(walk, top);
+}
+
 static void protect_folder(struct walk *walk, const char *folder)
 {
     if (!is_writable(walk, folder) || !first_visit(&walk->folders, folder))
@@ -194,12 +210,7 @@ static void protect_folder(struct walk *walk, const char *folder)
     find(walk, folder, "index");
     protect_below(walk, folder, "modules", 0);
     protect_below(walk, folder, "worktrees", 0);
-
-    const char *dot_git = git_follow(walk->host, folder, "gitdir", "");
-    const char *top = dot_git ? pool_keep(&walk->policy->pool, path_parent(dot_git)) : NULL;
-    const char *back = top ? git_follow(walk->host, top, ".git", "gitdir: ") : NULL;
-    if (back && text_equal(back, folder))
-        protect_checkout(walk, top);
+    protect_worktree(walk, folder);
 }
 
 static void protect_gitlinks(struct walk *walk, const char *top, const char *folder,
