@@ -147,7 +147,9 @@ outside a granted place is gone at exit. Each key takes a list of paths.
 
 *protect*
 	The host's contents. Writes fail. It may be absent: then no placeholder
-	is made, and what appears there is moved aside for review.
+	is made, and what appears there is moved aside for review. Naming
+	_.git/config_ here makes an existing one read-only, where weir would
+	otherwise let git save the settings that run no program.
 
 *socket*
 	A Unix socket of the host. No other can be reached.

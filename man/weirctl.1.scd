@@ -92,15 +92,19 @@ These deal with what a run wrote under *review*, and with files that were moved
 aside because they appeared at a protected path.
 
 *diff* [*--json*] [_RUN_]
-	Shows every change: contents, modes, links, deletions and binaries.
+	Shows every change: contents, modes, links, deletions and binaries. It marks
+	those that are protected, and those that the host has changed since. The run
+	may be live.
 
 *apply* [*--run* _RUN_] [_PATH_]...
 	Makes the changes on the host: all, or those at or below each _PATH_. It
 	refuses a live run, and files that the host has changed since. It follows no
-	symlink, drops setuid bits, and takes a protected path only by name.
+	symlink, drops setuid bits, and takes a protected path only by name. If it
+	refuses a file, it applies the others and exits 1. What is not applied stays
+	kept, and after an interruption a second *apply* finishes the work.
 
 *discard* [_RUN_]
-	Drops the changes.
+	Drops the changes that have not been applied. It refuses a live run.
 
 # LEVELS
 
