@@ -45,6 +45,7 @@ assert_documented() {
     grid=$(sed -n '/^row /,/^delegated /p' <<<"$output")
     assert_contains "$grid" delegated
     assert_contains "$(<"$SRC/docs/drill.md")" "$grid"$'\n\n'"${lines[-2]}"
+    assert_contains "$(<"$SRC/README.md")" "$grid"
 }
 
 @test "with a plain profile the stand-in's data leaves in every row" {
