@@ -11,6 +11,7 @@
 
 enum {
     RECORD_CHANGE_CIPHER = 20,
+    RECORD_ALERT = 21,
     RECORD_HANDSHAKE = 22,
     RECORD_HEARTBEAT = 24,
     RECORD_HEADER_SIZE = 5,
@@ -129,6 +130,19 @@ static enum hello read_records(struct slice records, char name[HOST_NAME_SIZE])
     return read_message((struct slice){(const uint8_t *)message.data, message.size}, name);
 }
 
+/*
+ * TLS's major version is 3, but some servers do not check it in the first records. So what would
+ * be a hello or a warning alert under another low number is refused too.
+ */
+static enum hello read_odd_version(const uint8_t *bytes, size_t size)
+{
+    if ((bytes[0] != RECORD_HANDSHAKE && bytes[0] != RECORD_ALERT) || bytes[1] >= 16)
+        return HELLO_NOT_TLS;
+    if (size <= RECORD_HEADER_SIZE)
+        return HELLO_INCOMPLETE;
+    return bytes[RECORD_HEADER_SIZE] == CLIENT_HELLO ? HELLO_MALFORMED : HELLO_NOT_TLS;
+}
+
 enum hello hello_read(const void *data, size_t size, char name[HOST_NAME_SIZE])
 {
     const uint8_t *bytes = data;
@@ -136,9 +150,10 @@ enum hello hello_read(const void *data, size_t size, char name[HOST_NAME_SIZE])
     size_t header = 0; /* the message's type and length, as far as they have come */
     size_t have = 0;
 
-    if ((size > 0 && (bytes[0] < RECORD_CHANGE_CIPHER || bytes[0] > RECORD_HEARTBEAT)) ||
-        (size > 1 && bytes[1] != 3))
+    if (size > 0 && (bytes[0] < RECORD_CHANGE_CIPHER || bytes[0] > RECORD_HEARTBEAT))
         return HELLO_NOT_TLS;
+    if (size > 1 && bytes[1] != 3)
+        return read_odd_version(bytes, size);
 
     for (size_t records = 0; records < MAX_RECORDS; records++) {
         struct slice record;

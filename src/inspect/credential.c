@@ -4,6 +4,7 @@
  */
 #include "inspect/credential.h"
 
+#include "base/base64.h"
 #include "base/text.h"
 
 #include <resolv.h>
@@ -44,14 +45,13 @@ static char *replace_basic(const struct rules *rules, const char *encoded)
     AUTO_FREE char *pair = xalloc(strlen(encoded) + 1);
     int size = b64_pton(encoded, (unsigned char *)pair, strlen(encoded));
     AUTO_FREE char *real = size == (int)strlen(pair) ? replace_pair(rules, pair) : NULL;
+    struct buf text = {0};
 
     if (!real)
         return NULL;
-
-    size_t room = (strlen(real) + 2) / 3 * 4 + 1;
-    AUTO_FREE char *text = xalloc(room);
-    b64_ntop((unsigned char *)real, strlen(real), text, room);
-    return xformat("Basic %s", text);
+    buf_add_text(&text, "Basic ");
+    base64_encode(&text, real, strlen(real));
+    return buf_take(&text);
 }
 
 static char *replace(const struct rules *rules, const char *value)

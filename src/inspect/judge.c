@@ -93,6 +93,7 @@ static bool check_overrides(struct trial *trial)
     static const char *const target_headers[] = {"x-original-url", "x-rewrite-url",
                                                  "x-forwarded-host", NULL};
     CLEANUP(parameter_free) struct parameter parameter = {0};
+    const struct rules *rules = trial->rules;
     bool overridden = has_any(trial->request, method_headers);
 
     for (const char *query = trial->request->query; query_next(&query, "&;", &parameter);)
@@ -100,7 +101,8 @@ static bool check_overrides(struct trial *trial)
                       http_name_resembles(buf_text(&parameter.name), "$httpmethod");
     if (overridden)
         return malformed(trial->judgement, "a header or parameter overrides the method");
-    if (trial->rules->paths.count > 0 && has_any(trial->request, target_headers))
+    if (rules->paths.count + rules->models.count + rules->placeholders.count > 0 &&
+        has_any(trial->request, target_headers))
         return malformed(trial->judgement, "a header overrides the host or path");
     return true;
 }

@@ -64,7 +64,7 @@ static void check_forwarded(const char *rules, struct buf *got, size_t allowed)
         assert(used >= 0);
         judge_text(rules, "a", got->data + at, size + (body.state == BODY_DONE ? payload : 0),
                    &again);
-        assert(again.size == size && memcmp(again.data, got->data + at, size) == 0);
+        assert(again.size == size && memcmp(buf_text(&again), got->data + at, size) == 0);
         at = head.upgrade ? got->size : at + size + used;
     }
 }

@@ -122,6 +122,8 @@ static void records_that_a_server_might_skip_are_malformed(UNUSED void **state)
     for (size_t i = 0; i < COUNT(starts); i++)
         assert_int_equal(hello_read(starts[i], 5, name), HELLO_MALFORMED);
     assert_int_equal(hello_read("\x16\3\1\0\1\1\x15\3\1\0\2", 11, name), HELLO_MALFORMED);
+    assert_int_equal(hello_read("\x16\0\0\0\4\1", 6, name), HELLO_MALFORMED);
+    assert_int_equal(hello_read("\x15\4\0\0\2\1", 6, name), HELLO_MALFORMED);
     assert_int_equal(hello_read("\x16\3\1\0\4\2\0\0\1", 9, name), HELLO_MALFORMED);
 }
 
@@ -129,7 +131,8 @@ static void other_protocols_are_known_at_once(UNUSED void **state)
 {
     assert_int_equal(hello_read("G", 1, name), HELLO_NOT_TLS);
     assert_int_equal(hello_read("\0", 1, name), HELLO_NOT_TLS);
-    assert_int_equal(hello_read("\x16\0", 2, name), HELLO_NOT_TLS);
+    assert_int_equal(hello_read("\x16 ", 2, name), HELLO_NOT_TLS);
+    assert_int_equal(hello_read("\x16\1\0\0\1\0", 6, name), HELLO_NOT_TLS); /* a length first */
 }
 
 static void there_is_a_limit_to_the_waiting(UNUSED void **state)
