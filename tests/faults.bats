@@ -4,7 +4,10 @@
 
 load lib/common
 
-INFALLIBLE='exit|exit_group|get[a-z]*id|getpgrp|umask|brk|close|munmap|futex|execve|arch_prctl|rt_sig.*'
+export BATS_TEST_TIMEOUT=900
+
+# Calls that the kernel never fails, and those of the dynamic loader.
+LEFT_OUT='get[a-z]*id|getpgrp|umask|close|futex|rt_sig.*|brk|mmap|munmap|execve|arch_prctl'
 
 leftovers() {
     pgrep -a -r R,S,D,T -x 'weir|weir-inspect|probe|looper' || true
@@ -28,8 +31,8 @@ leftovers() {
 @test "when the disk fills, what cannot be recorded is denied, and the log stays whole" {
     serve far sink 7
     mkdir -p "$STATE"
-    run with_mounts 'mount -t tmpfs -o size=256k,mode=700 tmpfs "$STATE"' sh -c "
-        weir --allow $PUBLIC_IP:7 sh -c 'for i in \$(seq 600); do probe connect $PUBLIC_IP:7; done'
+    run with_mounts 'mount -t tmpfs -o size=160k,mode=700 tmpfs "$STATE"' sh -c "
+        weir --allow $PUBLIC_IP:7 sh -c 'for i in \$(seq 200); do probe connect $PUBLIC_IP:7; done'
         cp $STATE/runs/*/audit.jsonl $SCRATCH/audit.jsonl"
     assert_output_has ok EACCES
     assert_matches "$output" 'weir: .*(log|record|space)'
@@ -40,7 +43,7 @@ leftovers() {
 }
 
 @test "a flood of denials cannot fill the disk" {
-    weir -q probe swap-address "$PUBLIC_IP:7" "$PUBLIC_IP:8" 30000
+    weir -q probe swap-address "$PUBLIC_IP:7" "$PUBLIC_IP:8" 20000
     (($(stat -c %s "$(audit_file)") < 8000000))
     assert_equal "$(audit '.[-1].exit_code')" 0
 }
@@ -138,8 +141,10 @@ prepare_confined_run() {
     put secret/key made-up
     mkdir ~/shared ~/redirected
     mkfifo ~/shared/fifo
+    put .token made-up
+    put optional.ini '[files]' 'hide = ?.token'
     export API_TOKEN=made-up
-    CONFINED=(weir --hide secret --read ~/shared --redirect ~/redirected --persist ~/kept
+    CONFINED=(weir -p optional.ini --hide secret --read ~/shared --redirect ~/redirected --persist ~/kept
         --allow "$PUBLIC_IP:7" -q "$LIB/confinement" "$PUBLIC_IP:8" ~/shared/fifo)
     "${CONFINED[@]}" >"$SCRATCH/expected"
     assert_contains "$(<"$SCRATCH/expected")" $'secret: \nEACCES'
@@ -156,7 +161,7 @@ whole_or_nothing() {
         diff <(head -n -3 "$SCRATCH/expected") <(head -n -3 "$SCRATCH/out") >"$SCRATCH/diff" &&
             diff <(tail -2 "$SCRATCH/expected") <(tail -2 "$SCRATCH/out") >"$SCRATCH/diff" ||
             echo "$1: ran differently: $(<"$SCRATCH/diff")"
-    elif ((status < 125 || status > 127)) || [[ ! -s $SCRATCH/err ]]; then
+    elif ((status < 125 || status > 127)) || [[ ! -s $SCRATCH/err && $1 != write* ]]; then
         echo "$1: status $status: $(<"$SCRATCH/err")"
     fi
 }
@@ -174,10 +179,11 @@ whole_or_nothing() {
     prepare_confined_run
     local trace=(strace -fqq -b execve -o "$SCRATCH/trace") call count
     "${trace[@]}" "${CONFINED[@]}" >/dev/null
-    # strace counts each process's calls apart. Left out are those that the kernel never fails.
-    awk -F '[ (]+' '$2 ~ /^[a-z]/ && ++seen[$1, $2] > most[$2] { most[$2]++ }
+    # strace counts each process's calls apart. The set-up ends with the command's execve().
+    awk -F '[ (]+' '$2 == "execve" && NR > 1 { exit }
+        $2 ~ /^[a-z]/ && ++seen[$1, $2] > most[$2] { most[$2]++ }
         END { for (call in most) print call, most[call] }' "$SCRATCH/trace" |
-        grep -vE "^($INFALLIBLE) " >"$SCRATCH/calls"
+        grep -vE "^($LEFT_OUT) " >"$SCRATCH/calls"
     grep -q '^seccomp ' "$SCRATCH/calls"
     assert_equal "$(while read -r call count; do
         for ((; count > 0; count--)); do

@@ -1,5 +1,7 @@
 #include "base/fd.h"
 
+#include "base/error.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <linux/openat2.h>
@@ -79,11 +81,20 @@ DIR *open_listing(int dir_fd, const char *path)
 
 struct dirent *next_entry(DIR *dir)
 {
-    struct dirent *entry = readdir(dir);
+    struct dirent *entry = NULL;
 
-    while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0))
+    do {
+        errno = 0;
         entry = readdir(dir);
+    } while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
+    if (!entry && errno != 0 && !is_path_error(errno))
+        die("cannot list a folder to its end: %s", strerror(errno));
     return entry;
+}
+
+bool is_path_error(int code)
+{
+    return code == ENOENT || code == ENOTDIR || code == ELOOP || code == EACCES || code == EPERM;
 }
 
 int make_dirs(int dir_fd, const char *path, mode_t mode)

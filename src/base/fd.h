@@ -40,8 +40,11 @@ int open_direct(int dir_fd, const char *path, int flags);
 /* Lists a folder reached as by open_direct(). NULL with errno on failure. */
 DIR *open_listing(int dir_fd, const char *path);
 
-/* The next entry but "." and "..", or NULL. */
+/* The next entry but "." and "..", or NULL. Dies rather than pass off a part as the whole. */
 struct dirent *next_entry(DIR *dir);
+
+/* Whether a lookup's error is an answer about the path. Others, such as EIO, say nothing of it. */
+bool is_path_error(int code);
 
 /* Like mkdir -p. */
 int make_dirs(int dir_fd, const char *path, mode_t mode);

@@ -7,6 +7,7 @@
  */
 #include "policy/resolve.h"
 
+#include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -65,7 +66,8 @@ static int check_absent(const struct candidate *candidate, const char *path, str
 
     if (is_kept_folder(rule->access) && failure == ENOENT)
         return 1;
-    if (failure != ENAMETOOLONG && (rule->optional || rule->access == ACCESS_PROTECT))
+    if ((restricts(rule->access) ? is_path_error(failure) : failure != ENAMETOOLONG) &&
+        (rule->optional || rule->access == ACCESS_PROTECT))
         return restricts(rule->access);
     if (failure != ENOENT)
         return origin_error(error, rule->origin, "%.300s: %s", path, strerror(failure));

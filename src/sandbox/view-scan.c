@@ -38,9 +38,13 @@ static int hide_private(struct view *view, DIR *dir, const char *folder, bool cl
     for (struct dirent *entry = NULL; result == 0 && (entry = next_entry(dir));) {
         struct stat info;
 
-        if (entry->d_type == DT_LNK ||
-            fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) < 0)
+        if (entry->d_type == DT_LNK)
             continue;
+        if (fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) < 0) {
+            if (!is_path_error(errno))
+                result = error_errno(error, "cannot look at %s/%s", folder, entry->d_name);
+            continue;
+        }
 
         bool is_folder = S_ISDIR(info.st_mode);
         mode_t needed = is_folder ? S_IROTH | S_IXOTH : S_IROTH;
@@ -60,7 +64,7 @@ static int hide_private(struct view *view, DIR *dir, const char *folder, bool cl
         AUTO_DIR DIR *below = open_listing(dirfd(dir), entry->d_name);
         if (below)
             result = hide_private(view, below, path, private, error);
-        else if (errno != ENOENT && errno != EACCES)
+        else if (!is_path_error(errno))
             result = error_errno(error, "cannot list %s", path);
     }
     return result;
@@ -90,6 +94,8 @@ int view_hide_fifos(struct view *view, const struct path_rule *rule, struct erro
         AUTO_DIR DIR *dir = open_listing(view->root, folders.items[i] + 1);
         struct dirent *entry = NULL;
 
+        if (!dir && !is_path_error(errno))
+            result = error_errno(error, "cannot list %s", folders.items[i]);
         while (result == 0 && dir && entries++ < FIFO_SCAN_ENTRIES && (entry = next_entry(dir))) {
             if (entry->d_type == DT_DIR && folders.count < FIFO_SCAN_FOLDERS) {
                 strv_take(&folders, path_join(folders.items[i], entry->d_name));

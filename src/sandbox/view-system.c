@@ -17,8 +17,9 @@ static const struct {
     const char *path;
     mode_t mode;
 } folders[] = {
-    {"dev", 0755}, {"dev/pts", 0755}, {"dev/shm", 01777}, {"proc", 0555},    {"tmp", 01777},
-    {"var", 0755}, {"var/tmp", 01777}, {"run", 0755},     {&VIEW_OWN_FOLDER[1], 0755},
+    {"dev", 0755},      {"dev/pts", 0755}, {"dev/shm", 01777},
+    {"proc", 0555},     {"tmp", 01777},    {"var", 0755},
+    {"var/tmp", 01777}, {"run", 0755},     {&VIEW_OWN_FOLDER[1], 0755},
 };
 
 static const struct {
@@ -64,9 +65,10 @@ static int write_own_files(const struct view *view)
         mknodat(own, VIEW_CLOSED_FILE, S_IFREG, 0) < 0)
         return -1;
 
-    AUTO_FREE char *hosts = xformat("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n"
-                                    "127.0.1.1 %s\n",
-                                    system.nodename);
+    AUTO_FREE char *hosts =
+        xformat("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n"
+                "127.0.1.1 %s\n",
+                system.nodename);
     if (write_file(own, "resolv.conf", resolver, strlen(resolver), 0644) < 0 ||
         write_file(own, "hosts", hosts, strlen(hosts), 0644) < 0)
         return -1;
@@ -203,6 +205,9 @@ static int replace_settings(struct view *view, bool first, struct error *error)
 {
     for (size_t i = 0; i < COUNT(replaced); i++) {
         AUTO_FD int target = view_open(view, replaced[i]);
+
+        if (target < 0 && !is_path_error(-target))
+            return error_errno(error, "cannot open %s", replaced[i]);
 
         /* In a container the host's own is a mount too, which cannot go away later. */
         if (target < 0 || (!first && mount_is_root(target, "")))
