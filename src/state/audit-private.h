@@ -14,6 +14,7 @@ struct audit {
     struct flood *flood; /* made at the first denial */
     pid_t pid;           /* of the command */
     char *program;
+    uint64_t unready; /* how often audit_ready() said no */
 };
 
 /* Ends the event that was begun, and writes it to every file that will take it. */

@@ -67,7 +67,15 @@ static bool file_ready(struct audit *audit, struct logfile *file)
 
 bool audit_ready(struct audit *audit)
 {
-    return file_ready(audit, &audit->files[0]) && file_ready(audit, &audit->files[1]);
+    bool ready = file_ready(audit, &audit->files[0]) && file_ready(audit, &audit->files[1]);
+
+    audit->unready += !ready;
+    return ready;
+}
+
+uint64_t audit_unready_count(const struct audit *audit)
+{
+    return audit->unready;
 }
 
 static void write_counts(struct audit *audit)

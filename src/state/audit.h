@@ -31,6 +31,7 @@ void audit_close(struct audit *audit);
 
 /* Whether the next event can be expected to fit. Asked before a name is looked up. */
 bool audit_ready(struct audit *audit);
+uint64_t audit_unready_count(const struct audit *audit); /* how often it was not */
 
 /* A process and its parents, rendered once for all the events that name it. */
 struct audit_actor;

@@ -56,6 +56,7 @@ void summary_print(const struct launch *launch)
 {
     const struct outcome *outcome = &launch->outcome;
     uint64_t overloads = launch->egress ? egress_overloads(launch->egress) : 0;
+    uint64_t unrecorded = audit_unready_count(launch->audit);
     AUTO_STRV struct strv denials = {0};
     AUTO_STRV struct strv rest = {0};
 
@@ -64,6 +65,10 @@ void summary_print(const struct launch *launch)
         strv_add(&rest, outcome->failure.message);
     else if (outcome->timed_out && !launch->options.quiet)
         strv_add(&rest, "the command was ended at its time limit");
+    else if (unrecorded > 0 && !launch->options.quiet)
+        strv_take(&rest, xformat("%" PRIu64 " connection%s denied because the audit log could not "
+                                 "be written; free some space on its disk",
+                                 unrecorded, plural(unrecorded)));
     else if (overloads > 0 && !launch->options.quiet)
         strv_take(&rest, xformat("%" PRIu64 " connection%s refused for lack of descriptors; raise "
                                  "the hard limit (ulimit -Hn)",
