@@ -26,7 +26,10 @@ static int print_help(void)
 {
     AUTO_BUF struct buf help = {0};
 
+    buf_add_text(&help, "Usage: weir [OPTION]... [--] COMMAND [ARG]...\n"
+                        "Run COMMAND in a sandbox, with no network but what is granted.\n\n");
     options_help(&help);
+    buf_add_text(&help, "\nSee weir(1) and weir-profile(5), and weirctl for logs and reviews.\n");
     return print_text(buf_text(&help));
 }
 
@@ -78,7 +81,8 @@ static int open_run(struct launch *launch, struct error *error)
         result = take_over_process(&launch->plan, error);
     if (result == 0)
         result = run_create(&launch->run, launch->state, error);
-    return result < 0 ? result : audit_open(&launch->audit, &launch->run, take_fd(&audit_fd), error);
+    return result < 0 ? result
+                      : audit_open(&launch->audit, &launch->run, take_fd(&audit_fd), error);
 }
 
 static int plan_kernel(struct launch *launch, struct error *error)
@@ -107,8 +111,9 @@ static int fork_sandbox(struct launch *launch, struct error *error)
         return result;
 
     plan = launch->plan;
-    plan.view = (struct view_plan){&launch->policy, &launch->run, launch->state,
-                                   launch->descriptors.jobserver_fifo, files, COUNT(files)};
+    plan.view = (struct view_plan){&launch->policy, &launch->run,
+                                   launch->state,   launch->descriptors.jobserver_fifo,
+                                   files,           COUNT(files)};
     plan.descriptors = &launch->descriptors;
     plan.command = launch->options.command;
     plan.env = launch->env.items;
