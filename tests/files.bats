@@ -341,17 +341,13 @@ load lib/common
 
 @test "start-up does not look into the project's tree" {
     need strace
-    calls() {
-        strace -fqq -o "$SCRATCH/trace" -e trace=%file,getdents64 weir true
-        grep -c '^[0-9]* *[a-z]' "$SCRATCH/trace"
-    }
-    mkdir tree
-    weir true
-    local before
-    before=$(calls)
-    mkdir -p tree/{1..50}/{1..50}
-    ln -s .. tree/loop
-    (($(calls) <= before + 10))
+    mkdir -p tree/deep-{1..50}/{1..50}
+    ln -s .. tree/deep-loop
+    local trace=(strace -fqqy -o "$SCRATCH/trace" -e 'trace=%file,getdents64')
+    "${trace[@]}" weir true
+    assert_equal "$(grep -E "$PROJECT/tree|deep-" "$SCRATCH/trace")" ""
+    "${trace[@]}" weir ls tree
+    grep -q "$PROJECT/tree" "$SCRATCH/trace"
 }
 
 @test "a run leaves nothing on the host but weir's own folders" {

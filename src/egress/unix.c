@@ -27,14 +27,16 @@ static int open_as(const struct process *process, const char *path)
     char start[PATH_MAX] = "";
     char link[32] = "cwd";
 
+    if (text_after(path, "/proc/self/cwd/"))
+        path = text_after(path, "/proc/self/cwd/");
     if (own_fd) { /* the usual way to a path that is too long for an address */
         char *rest = NULL;
 
         snprintf(link, sizeof link, "fd/%lu", strtoul(own_fd, &rest, 10));
         path = rest;
     }
-    if (root < 0 ||
-        ((own_fd || *path != '/') && readlinkat(process->folder, link, start, sizeof start - 1) < 0))
+    if (root < 0 || ((own_fd || *path != '/') &&
+                     readlinkat(process->folder, link, start, sizeof start - 1) < 0))
         return -errno;
 
     AUTO_FREE char *whole = xformat("%s%s%s", start, *path ? "/" : "", path);

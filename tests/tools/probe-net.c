@@ -260,7 +260,7 @@ long do_swap_address(char **args)
     if (first->any.sa_family == AF_UNIX) {
         int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 
-        if (bind(fd, &first->any, first->size) < 0 || listen(fd, 4096) < 0)
+        if (bind(fd, &first->any, first->size) < 0 || listen(fd, 8) < 0)
             return -1;
     }
     return run_race(&race, args[2]);
