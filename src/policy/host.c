@@ -87,9 +87,26 @@ const char *host_absolute(struct host *host, const char *path)
     return pool_keep(host->pool, *path == '/' ? xstrdup(path) : path_join(host->directory, path));
 }
 
+/* Whether the rest of a path, below something that is missing, is canonical as it stands. */
+static bool is_plain(const char *rest)
+{
+    return *rest && !strstr(rest, "//") && !strstr(rest, "/.") && !text_ends(rest, "/");
+}
+
+static const char *append(struct host *host, const char *start, const char *rest)
+{
+    char *path = pool_keep(host->pool, xalloc(strlen(start) + strlen(rest) + 1));
+
+    stpcpy(stpcpy(path, start), rest);
+    return path;
+}
+
 struct found host_find(struct host *host, const char *path)
 {
-    const struct node *root = child(host, NULL, "", 0);
+    if (!host->root)
+        host->root = child(host, NULL, "", 0);
+
+    const struct node *root = host->root;
     const struct node *node = root;
     const char *rest = *path == '/' ? path : host_absolute(host, path);
     VEC(struct path_link) links = {0};
@@ -108,12 +125,14 @@ struct found host_find(struct host *host, const char *path)
             failure = node->target ? ELOOP : ENAMETOOLONG;
         } else if (node->target) {
             VEC_PUSH(&links, (struct path_link){.path = node->path, .target = node->target});
-            rest = pool_keep(host->pool, xformat("%s%s", node->target, rest));
+            rest = append(host, node->target, rest);
             node = *rest == '/' || !node->parent ? root : node->parent;
+        } else if (node->failure && is_plain(rest)) {
+            break;
         }
     }
     return (struct found){
-        .path = node->path,
+        .path = *rest && !failure ? append(host, node->path, rest) : node->path,
         .mode = failure ? 0 : node->mode,
         .failure = failure ? failure : node->failure,
         .id = node->id,

@@ -9,6 +9,7 @@ struct host {
     const char *directory;
     struct table seen;
     const char *locked; /* a folder on the last pattern's way that is shut to its own owner */
+    const struct node *root;
 };
 
 struct found {

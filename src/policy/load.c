@@ -130,6 +130,13 @@ static int access_to_directory(struct loader *loader)
     return access;
 }
 
+/* A toolchain's folder there, as CI jobs set up, is part of the project. */
+static bool is_in_project(const struct policy *policy, const struct found *found)
+{
+    return path_within(policy->directory, found->path) &&
+           !path_within(policy->directory, policy->home) && found->link_count == 0;
+}
+
 /*
  * What weir grants by itself must not open the whole home folder, nor write to a checkout whose
  * working directory the user has made other than writable. Returns 1 if the rule goes on.
@@ -138,11 +145,17 @@ static int temper(struct loader *loader, struct written_path *written, const cha
                   struct error *error)
 {
     const struct policy *policy = loader->policy;
-    const char *canonical = host_find(&loader->resolver.host, path).path;
-    bool is_directory = written->value.origin.layer == LAYER_BASE && text_equal(path, ".");
 
     if (written->access == ACCESS_HIDE || written->access == ACCESS_PROTECT)
         return 1;
+
+    struct found found = host_find(&loader->resolver.host, path);
+    const char *canonical = found.path;
+    bool is_base = written->value.origin.layer == LAYER_BASE;
+    bool is_directory = is_base && text_equal(path, ".");
+
+    if (written->access == ACCESS_READ && is_base && (!found.mode || is_in_project(policy, &found)))
+        return 0;
     if (path_within(canonical, policy->home)) {
         if (!is_directory || named >= 0)
             return 0;

@@ -61,7 +61,11 @@ static inline int fixture_setup(UNUSED void **state)
     top = pool_keep(&scratch, realpath(name, NULL));
     make_folder("~/project");
     make_folder("@/bin");
+
+    const char *report = getenv("CMOCKA_MESSAGE_OUTPUT");
+    report = TEXT("%s", report ? report : "STDOUT");
     clearenv();
+    setenv("CMOCKA_MESSAGE_OUTPUT", report, 1);
     setenv("HOME", at("~"), 1);
     setenv("PATH", TEXT("%s:/usr/bin:/bin", at("@/bin")), 1);
     return chdir(at("~/project"));

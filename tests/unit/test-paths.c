@@ -19,6 +19,11 @@ static void base_shows_little(UNUSED void **state)
     assert_int_equal(policy.endpoints.count, 0);
     load(NULL, "--read ~/.cargo");
     assert_access("~/.cargo/credentials.toml", "hide");
+
+    make_folder(".cargo/registry");
+    setenv("CARGO_HOME", at(".cargo"), 1);
+    load(NULL, "");
+    assert_access(".cargo/registry", "write");
 }
 
 static void home_is_no_working_directory(UNUSED void **state)
@@ -199,8 +204,8 @@ static void host_find_agrees_with_realpath(UNUSED void **state)
     put_link("a/m", "../b/./a/");
     put_link("a/b/n", "~/project/l/../m");
     put_link("b/l", "l");
+    struct host host = {.pool = &scratch, .directory = at("~/project")};
     for (int round = 0; round < 20000; round++) {
-        struct host host = {.pool = &scratch, .directory = at("~/project")};
         const char *path = PICK(&seed, names);
 
         for (unsigned depth = pick(&seed, 4); depth > 0; depth--)
@@ -208,13 +213,13 @@ static void host_find_agrees_with_realpath(UNUSED void **state)
 
         AUTO_FREE char *real = realpath(path, NULL);
         struct found found = host_find(&host, path);
-        table_free(&host.seen);
         if (real)
             assert_string_equal(found.path, real);
         if (real || !strchr(path, '.'))
             assert_int_equal(found.mode != 0, real != NULL);
         compared += real != NULL;
     }
+    table_free(&host.seen);
     assert_in_range(compared, 1000, 19000);
 }
 
