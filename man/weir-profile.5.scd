@@ -209,7 +209,8 @@ make's own, and the toolchains' folder settings.
 	Undoes *pass* and *set*. *\** matches any text.
 
 The last rule that matches wins, except that a *pass* with a *\** undoes no
-*drop* or *set*. The variable of a *credential* never passes.
+*drop* or *set*. The variable of a *credential* never passes, and cannot be *set*
+unless the credential is optional and the host lacks it.
 
 ## [syscalls]
 

@@ -138,7 +138,20 @@ int loader_add_program(struct loader *loader, struct endpoint *endpoint, const s
     return 0;
 }
 
-/* Returns 1 if the host has it. Whether or not, it is kept from the sandbox. */
+static int withhold_variable(struct policy *policy, const char *name, struct origin why,
+                             struct error *error)
+{
+    VEC_EACH (rule, &policy->env)
+        if (rule->action == ENV_SET && text_equal(rule->name, name))
+            return origin_error(error, rule->origin,
+                                "%s is a credential (%s:%u), so inside it is a placeholder; set it "
+                                "on the host instead",
+                                name, why.file, why.line);
+    VEC_PUSH(&policy->env, (struct env_rule){ENV_DROP, name, NULL, why});
+    return 0;
+}
+
+/* Returns 1 if the host has it, and then keeps it from the sandbox. */
 static int find_credential(struct loader *loader, struct credential *credential,
                            struct error *error)
 {
@@ -147,7 +160,9 @@ static int find_credential(struct loader *loader, struct credential *credential,
     const char *value = getenv(credential->name);
     struct origin why = {LAYER_IMPLIED, credential->origin.file, credential->origin.line};
 
-    VEC_PUSH(&policy->env, (struct env_rule){ENV_DROP, credential->name, NULL, why});
+    if ((credential->file || (value && *value)) &&
+        withhold_variable(policy, credential->name, why, error) < 0)
+        return -error->code;
     if (!credential->file && !(value && *value) && needed)
         return origin_error(error, credential->origin,
                             "the credential $%s is not set; write ? before it if it is optional",

@@ -1,6 +1,7 @@
 /*
  * The command's environment. For one variable the last rule that matches counts, except that a
- * `pass` with a wildcard undoes no `drop` or `set`. A credential's variable has a last `drop`.
+ * `pass` with a wildcard undoes no `drop` or `set`. endpoints.c adds a last `drop` for a
+ * credential.
  */
 #include "policy/loader.h"
 

@@ -188,9 +188,11 @@ static void an_absent_credential_turns_nothing_on(UNUSED void **state)
     static const char profile[] = "[endpoint a]\naddress = a.test\nprogram = *\ncredential = ?KEY\n"
                                   "credential-header = X-Key\nupgrade = yes";
 
-    load(profile, "");
+    load(profile, "-e KEY=mine");
     assert_false(policy.endpoints.items[0]->http.inspect);
+    assert_variable("KEY", "mine");
     setenv("KEY", "made-up", 1);
+    assert_refused(profile, "-e KEY=mine", "--env: KEY is a credential");
     load(profile, "");
     assert_true(policy.endpoints.items[0]->http.inspect);
     assert_string_equal(policy.endpoints.items[0]->http.credential_headers.items[0], "x-key");
