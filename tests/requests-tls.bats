@@ -252,3 +252,30 @@ assert_clients_reach() {
     refute grep -qFf <(inspected tail -n3 /etc/ssl/certs/ca-certificates.crt | head -1) \
         /etc/ssl/certs/ca-certificates.crt
 }
+
+@test "a chain through an intermediate is verified, however its root's name is encoded" {
+    endpoint api.example.com "inspect = yes"
+    local new=(openssl req -x509 -days 2 -nodes) root
+    "${new[@]}" -newkey rsa:2048 -subj "/CN=Root" -keyout root.key -out root.pem 2>/dev/null
+    "${new[@]}" -key root.key -subj "/CN=ROOT" -out renamed.pem
+    "${new[@]}" -newkey rsa:2048 -subj "/CN=Root" -keyout other.key -out impostor.pem 2>/dev/null
+    "${new[@]}" -newkey rsa:2048 -subj "/CN=Middle" -keyout middle.pem.key -out middle.pem \
+        -CA root.pem -CAkey root.key 2>/dev/null
+    make_certificate "$SCRATCH/leaf.pem" middle.pem DNS:api.example.com
+    cat middle.pem >>"$SCRATCH/leaf.pem"
+    serve api https 443 --certificate "$SCRATCH/leaf.pem"
+    for root in root renamed middle impostor; do
+        sed -i "s|^ca = .*|ca = $root.pem|" "$SCRATCH/api.ini"
+        fetch "$API/"
+        [[ $root == impostor ]] || assert_fetched
+    done
+    assert_output_has "its certificate is not valid" " 502"
+    assert_requests api 3
+}
+
+@test "started by root, weir-inspect serves with no capability" {
+    api "inspect = yes"
+    spawn run unshare --map-root-user weir -p "$SCRATCH/api.ini" sh -c "curl -sS $API/; sleep 600"
+    wait_for_output run "hello from api"
+    assert_equal "$(inspector_status CapPrm)" 0000000000000000
+}
