@@ -28,7 +28,7 @@ jobs:
       - name: Install dependencies, reaching only the registry
         run: weir --fail-on-deny --audit "$RUNNER_TEMP/audit.jsonl" -p npm npm ci
       - name: Test, offline
-        run: weir --fail-on-deny --audit "$RUNNER_TEMP/audit.jsonl" --offline npm test
+        run: weir --fail-on-deny --audit "$RUNNER_TEMP/audit.jsonl" -p npm --offline npm test
 
       - name: Show what was denied
         if: failure()

@@ -9,7 +9,7 @@ test:
     - weirctl doctor
   script:
     - weir --fail-on-deny --audit audit.jsonl -p npm npm ci
-    - weir --fail-on-deny --audit audit.jsonl --offline npm test
+    - weir --fail-on-deny --audit audit.jsonl -p npm --offline npm test
   after_script:
     - weirctl log --denied audit.jsonl
   artifacts:

@@ -65,7 +65,8 @@ use_agent() {
     need_agents
     agent_facts "$1"
     serve_model
-    model_profile "$AGENT_ENDPOINT" | put "$CONFIG/site.ini"
+    local -A others=([claude]=anthropic-login [codex]=chatgpt)
+    model_profile "$AGENT_ENDPOINT" ${others[$1]:+"${others[$1]}"} | put "$CONFIG/site.ini"
 }
 
 # model_runs COMMAND: the shell command that the model asks for. Until then it only talks.

@@ -13,7 +13,7 @@ serve_registry() {
     for host; do
         dns_add "$host" "$PUBLIC_IP"
     done
-    put "$CONFIG/site.ini" "[network]" "ca = $TEST_CA"
+    put "$CONFIG/site.ini" "[network]" "ca = $TEST_CA" "[env]" "set = npm_config_fetch_retries=0"
 }
 
 # npm_package NAME VERSION CODE [INSTALL-SCRIPT]
