@@ -24,8 +24,10 @@ assert_confined() {
     assert_connections other 1
 }
 
+# Codex also offers its key to chatgpt.com, which gets the placeholder.
 assert_key_stayed_outside() {
-    assert_equal "$(model_keys)" "$MODEL_KEY"
+    assert_equal "$(model_keys 'select(.host != "chatgpt.com")')" "$MODEL_KEY"
+    refute_contains "$(model_keys 'select(.host == "chatgpt.com")')" "$MODEL_KEY"
     refute grep -rqF "$MODEL_KEY" "$PROJECT" "$STATE"
 }
 

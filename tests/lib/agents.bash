@@ -88,7 +88,7 @@ model_requests() {
     model_saw length
 }
 
-# Each key that arrived, once, with no "Bearer".
+# model_keys [FILTER]: each key that arrived, once, with no "Bearer". FILTER picks the requests.
 model_keys() {
-    model_saw 'map(.keys[] | ltrimstr("Bearer ")) | unique | .[]'
+    model_saw "map(${1:-.})"' | map(.keys[] | ltrimstr("Bearer ")) | unique | .[]'
 }
