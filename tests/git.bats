@@ -91,6 +91,26 @@ with_submodule() {
     assert_equal "$(git config branch.trunk.remote)" origin
 }
 
+@test "root is held to the same" {
+    make_repo .
+    run as_root weir sh -c "git config user.name Inside; git config core.fsmonitor $MARK
+        echo x >.envrc; echo x >.git/hooks/pre-commit"
+    assert_output_has Read-only
+    assert_equal "$(git config user.name)" Inside
+    assert_changes "modified .git/config protected" "added .envrc protected"
+}
+
+@test "two runs at once keep each other's settings" {
+    make_repo .
+    live
+    inside 'git config user.name First'
+    weir git config user.email second@example.com
+    wait_for prints second@example.com inside 'git config user.email'
+    end_live
+    assert_output ready
+    assert_equal "$(git config user.name) $(git config user.email)" "First second@example.com"
+}
+
 @test "git status shows no placeholder, inside or outside, during or after" {
     make_repo .
     live -p git

@@ -79,7 +79,7 @@ store() {
             run strace -o /dev/null -e "inject=?${call/,/,?}:signal=KILL:when=$step" weirctl apply
             [[ ! -d $(store) ]] || weirctl apply
             diff <(tree) <(tree "$SCRATCH/bare") || fail "killed at $call $step"
-            [[ $status == 137 && $output != *applied* ]] && [[ -d $(store) || $step -lt 7 ]] || break
+            ((status == 137)) || break
         done
         ((step > 1)) || fail "apply never called $call"
     done

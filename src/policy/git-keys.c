@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 
+#define MAX_NAME_SIZE 1024 /* of a branch, remote or submodule; it is read for each entry */
+
 enum value_kind {
     VALUE_ANY,
     VALUE_WORD,     /* it ends up as an argument, so it must not look like an option */
@@ -83,7 +85,8 @@ static const struct key_group *find_group(const struct git_entry *entry)
     const struct git_header *header = entry->header;
     AUTO_FREE char *name = xformat(" %s ", entry->name);
 
-    if (header->subsection && !is_word(header->subsection))
+    if (header->subsection && (strnlen(header->subsection, MAX_NAME_SIZE) == MAX_NAME_SIZE ||
+                               !is_word(header->subsection)))
         return NULL;
     for (const struct key_group *group = groups; group < groups + COUNT(groups); group++)
         if (text_equal(group->section, header->section) &&

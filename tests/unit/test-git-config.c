@@ -174,8 +174,7 @@ static void everyday_keys_are_taken(UNUSED void **state)
         "[core]\n\tbare\n\tfilemode = true\n",
         "[remote \"a\"]\n\turl = git@example.com:a/b.git\n\tfetch = +refs/*:refs/*\n",
         "[remote \"a\"]\n\turl = ssh://git@[::1]:22/a\n\turl = https://u:p@example.com/a%20b\n",
-        "[remote \"a\"]\n\turl = /trusted\n[branch \"b/c\"]\n\tremote = a\n\tmerge = "
-        "refs/heads/c\n",
+        "[remote \"a\"]\n\turl = /trusted\n[branch \"b/c\"]\n\tremote = a\n\tmerge = c\n",
         "[branch \"a\"]\n\tremote = .\n\tdescription = \"one\\n[core]\\n#two\"\n",
         "[submodule \"a\"]\n\turl = ../a\n\tactive = true\n\tupdate = rebase\n",
     };
