@@ -38,7 +38,8 @@ unsigned inspector_schemes(const struct address_rule *address)
 
 static void put(struct buf *out, enum setup_key key, const char *value)
 {
-    buf_format(out, "%c%s%c", key, value, '\0');
+    buf_add(out, &(char){key}, 1);
+    buf_add(out, value, strlen(value) + 1);
 }
 
 static void put_each(struct buf *out, enum setup_key key, const struct strv *values)
