@@ -9,6 +9,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <linux/netlink.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -156,13 +157,25 @@ static int connect_udp(struct egress *egress, struct attempt *attempt)
     return result;
 }
 
+/* The kernel would go by the supervisor's right to address any socket, its own included. */
+static int connect_netlink(struct egress *egress, struct attempt *attempt)
+{
+    struct sockaddr_nl address;
+
+    memcpy(&address, &attempt->address, sizeof address);
+    if (address.nl_family == AF_NETLINK && (address.nl_pid || address.nl_groups) &&
+        socket_option(attempt->socket, SO_PROTOCOL) != NETLINK_USERSOCK)
+        return -EPERM;
+    return attempt_connect(egress, attempt);
+}
+
 static int connect_other(struct egress *egress, struct attempt *attempt, int domain)
 {
     /* The host's socket that the caller passed must stay connected to where it was. */
     if (!is_inside(egress, attempt->socket))
         return is_nested(egress, attempt->socket) ? attempt_connect(egress, attempt) : -EISCONN;
     if (domain == AF_NETLINK)
-        return attempt_connect(egress, attempt);
+        return connect_netlink(egress, attempt);
 
     int protocol = socket_option(attempt->socket, SO_PROTOCOL);
     if (protocol == IPPROTO_TCP)

@@ -1,0 +1,39 @@
+#!/usr/bin/env bats
+# What the command can do to weir's own processes, and corners that ordinary programs seldom reach.
+
+load lib/common
+
+# Without Landlock, weir asks the kernel over netlink whether a socket's server is inside.
+@test "a netlink socket cannot be aimed at weir's, to vouch for a host socket" {
+    serve daemon sink "$PROJECT/socket"
+    put vouch.py <<'END'
+import errno, os, socket, struct
+
+def attempt(action):
+    try:
+        action()
+        print("ok")
+    except OSError as error:
+        print(errno.errorcode[error.errno])
+
+def connect():
+    socket.socket(socket.AF_UNIX).connect("socket")
+
+def vouch():
+    rows = [line.split() for line in open("/proc/net/netlink")]
+    port = next(int(row[2]) for row in rows if row[1] == "4" and row[2] != "0")
+    file = os.stat("socket")
+    device = os.major(file.st_dev) << 20 | os.minor(file.st_dev)
+    link = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 4)
+    link.connect((port, 0))
+    link.send(struct.pack("IHHII16xHHII", 44, 20, 2, 0, 0, 12, 1, file.st_ino % 2**32, device))
+
+for action in connect, vouch, connect:
+    attempt(action)
+END
+    run without landlock weir -q python3 vouch.py
+    assert_output $'EACCES\nEPERM\nEACCES'
+    assert_connections daemon 0
+    without landlock weir --socket socket probe connect socket
+    assert_connections daemon 1
+}
