@@ -37,3 +37,12 @@ END
     without landlock weir --socket socket probe connect socket
     assert_connections daemon 1
 }
+
+@test "init's limits cannot be lowered to stop the guard" {
+    run weir -q sh -c 'prlimit --pid 1 --nofile=3:3; mkdir -p .vscode; echo planted >.vscode/tasks.json'
+    assert_absent .vscode/tasks.json
+    assert_success
+    assert_output_has "Operation not permitted"
+    run weir sh -c 'prlimit --pid $$ --nofile=50:50; ulimit -n'
+    assert_output 50
+}

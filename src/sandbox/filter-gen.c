@@ -120,6 +120,9 @@ static void part_always(void)
     REFUSE(EPERM, "setpriority", INT_IS(0, PRIO_PGRP), INT_IS(1, 0));
     REFUSE(EPERM, "ioprio_set", INT_IS(0, IOPRIO_WHO_PGRP), INT_IS(1, 0));
 
+    /* Any process of the user may lower init's limits, which would stop the guard. */
+    REFUSE(EPERM, "prlimit64", INT_IS(0, 1), ABOVE(2, 0));
+
     /* Changing /proc/PID/exe, and answering one's own connect() once the supervisor is dead. */
     REFUSE(EPERM, "prctl", INT_IS(0, PR_SET_MM));
     REFUSE(EBUSY, "seccomp", HAS_FLAG(1, SECCOMP_FILTER_FLAG_NEW_LISTENER));
