@@ -46,3 +46,27 @@ END
     run weir sh -c 'prlimit --pid $$ --nofile=50:50; ulimit -n'
     assert_output 50
 }
+
+# Each file is a note from init to weir, and each datagram pair a request from weir to init.
+@test "weir and init do not wait for each other when init has much to tell" {
+    local init
+    put many.ini '[files]' "protect = $(echo file-{1..600} | sed 's/ /, /g')"
+    put busy.py <<'END'
+import os, socket
+
+if os.fork() == 0:
+    while True:
+        socket.socketpair(type=socket.SOCK_DGRAM)
+os.system("$LIB/hold")
+END
+    spawn run without landlock weir -q -e LIB -p many.ini python3 busy.py
+    wait_for_output run waiting
+    init=$(pgrep -P "$(pid_of run)" -x init)
+    kill -STOP "$init"
+    touch file-{1..600}
+    kill -CONT "$init"
+    touch go
+    finish run
+    assert_success
+    assert_absent file-600
+}

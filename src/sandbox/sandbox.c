@@ -92,17 +92,20 @@ int sandbox_await(struct sandbox *sandbox, struct error *error)
     return 0;
 }
 
-int sandbox_socket(const struct sandbox *sandbox, const struct socket_request *request, int *fds)
+int sandbox_ask(const struct sandbox *sandbox, const struct socket_request *request)
+{
+    return message_send(sandbox->requests, request, sizeof *request, NULL);
+}
+
+int sandbox_take_sockets(const struct sandbox *sandbox, int *fds, int count)
 {
     struct message_fds received = {0};
     int code = 0;
-    ssize_t result = message_send(sandbox->requests, request, sizeof *request, NULL);
+    ssize_t result = message_receive(sandbox->requests, &code, sizeof code, &received);
 
-    if (result == 0)
-        result = message_receive(sandbox->requests, &code, sizeof code, &received);
     if (result <= 0 || code != 0)
         return result < 0 ? (int)result : code ? -code : -ESRCH;
-    for (int i = 0; i < request->count; i++)
+    for (int i = 0; i < count; i++)
         fds[i] = received.items[i];
     return 0;
 }

@@ -41,8 +41,9 @@ int sandbox_start(struct sandbox *sandbox, const struct sandbox_plan *plan, stru
 /* Waits until the command's process is there and filtered, and fills in the rest of `sandbox`. */
 int sandbox_await(struct sandbox *sandbox, struct error *error);
 
-/* Makes one or two sockets in the sandbox's network. */
-int sandbox_socket(const struct sandbox *sandbox, const struct socket_request *request, int *fds);
+/* Asks for one or two sockets in the sandbox's network. They come on `requests`. */
+int sandbox_ask(const struct sandbox *sandbox, const struct socket_request *request);
+int sandbox_take_sockets(const struct sandbox *sandbox, int *fds, int count);
 
 /* Ends the sandbox if it still runs, and waits until nothing of it is left. */
 void sandbox_stop(struct sandbox *sandbox);

@@ -10,26 +10,46 @@
 
 static const struct timeval audit_period = {.tv_sec = 2};
 
+static void hear(struct launch *launch);
+
+/* init may itself be waiting, for room for its notes. */
+static void wait_for_init(struct launch *launch, int fd, short events)
+{
+    struct pollfd fds[] = {{fd, events, 0}, {launch->sandbox.notes, POLLIN, 0}};
+
+    while (!launch->outcome.ended && TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), -1)) > 0 &&
+           !fds[0].revents)
+        hear(launch);
+}
+
+static void tell(struct launch *launch, enum note_kind kind, int value)
+{
+    wait_for_init(launch, launch->sandbox.notes, POLLOUT);
+    note_send(launch->sandbox.notes, kind, value, NULL, NULL);
+}
+
 static int make_sockets(void *context, int domain, int type, int protocol, int *fds, int count)
 {
-    const struct launch *launch = context;
+    struct launch *launch = context;
+    int result =
+        sandbox_ask(&launch->sandbox, &(struct socket_request){domain, type, protocol, count});
 
-    return sandbox_socket(&launch->sandbox, &(struct socket_request){domain, type, protocol, count},
-                          fds);
+    if (result < 0)
+        return result;
+    wait_for_init(launch, launch->sandbox.requests, POLLIN);
+    return sandbox_take_sockets(&launch->sandbox, fds, count);
 }
 
 static void signal_group(void *context, int number)
 {
-    const struct launch *launch = context;
-
-    note_send(launch->sandbox.notes, NOTE_GROUP_SIGNAL, number, NULL, NULL);
+    tell(context, NOTE_GROUP_SIGNAL, number);
     /* As with a real kill(), the sender has the signal before the call returns. */
     make_sockets(context, AF_UNSPEC, 0, 0, NULL, 0);
 }
 
 static void on_signal(evutil_socket_t fd, UNUSED short what, void *context)
 {
-    const struct launch *launch = context;
+    struct launch *launch = context;
     struct signalfd_siginfo info;
 
     while (read(fd, &info, sizeof info) == sizeof info) {
@@ -40,7 +60,7 @@ static void on_signal(evutil_socket_t fd, UNUSED short what, void *context)
         if (launch->outcome.ended && (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM))
             event_base_loopbreak(launch->loop);
         else if (sent || from_terminal)
-            note_send(launch->sandbox.notes, NOTE_SIGNAL, (int)info.ssi_signo, NULL, NULL);
+            tell(launch, NOTE_SIGNAL, (int)info.ssi_signo);
     }
 }
 
@@ -119,17 +139,25 @@ static void take_note(struct launch *launch, const struct note *note)
     }
 }
 
-static void on_note(evutil_socket_t fd, UNUSED short what, void *context)
+static void hear(struct launch *launch)
 {
-    struct launch *launch = context;
     struct note note;
 
-    if (note_receive(fd, &note, NULL) > 0) {
+    if (note_receive(launch->sandbox.notes, &note, NULL) > 0) {
         take_note(launch, &note);
     } else {
         fail(&launch->outcome, ESRCH, "the sandbox's init was killed, and the command with it");
         launch->outcome.ended = true;
     }
+}
+
+/* wait_for_init() may have taken the note. If that was the last, the socket's end follows. */
+static void on_note(evutil_socket_t fd, UNUSED short what, void *context)
+{
+    struct launch *launch = context;
+
+    if (!launch->outcome.ended && poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) > 0)
+        hear(launch);
     if (launch->outcome.ended) {
         event_del(event_base_get_running_event(launch->loop));
         event_base_loopbreak(launch->loop);
