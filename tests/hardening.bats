@@ -70,3 +70,11 @@ END
     assert_success
     assert_absent file-600
 }
+
+@test "a connection that is given up during its lookup is on record" {
+    put "$SCRATCH/resolv.conf" "nameserver $SILENT_IP" "options timeout:30 attempts:5"
+    run with_mounts 'mount --bind "$SCRATCH/resolv.conf" /etc/resolv.conf' \
+        weir --allow '*.example.com:7' curl -s --max-time 0.5 some-text.example.com:7
+    assert_status 28
+    assert_allowed curl some-text.example.com:7
+}

@@ -84,6 +84,9 @@ static void destroy(struct connection *connection, uint64_t out, uint64_t in, co
 {
     struct audit_traffic traffic = {out, in, steady_ms() - connection->started, failure};
 
+    /* The name may have left the machine as a query. */
+    if (connection->lookup.waiting)
+        connection->recorded = audit_allowed(connection->egress->audit, &connection->event) == 0;
     resolver_cancel(&connection->lookup);
     dial_cancel(&connection->dial);
     if (connection->expiry)

@@ -139,6 +139,12 @@ static void start(struct resolver_pool *pool, struct lookup *lookup)
     pool->threads++;
 }
 
+/* One that was given up while it was queued is never started. */
+static bool is_wanted(const struct lookup *lookup)
+{
+    return lookup->state == QUEUED && !LIST_EMPTY(&lookup->waiters);
+}
+
 static void on_result(evutil_socket_t fd, UNUSED short what, void *argument)
 {
     struct resolver_pool *pool = argument;
@@ -149,7 +155,7 @@ static void on_result(evutil_socket_t fd, UNUSED short what, void *argument)
     pool->threads--;
     complete(lookup);
     for (size_t i = 0; i < pool->lookups.count && pool->threads < MAX_THREADS; i++)
-        if (pool->lookups.items[i]->state == QUEUED)
+        if (is_wanted(pool->lookups.items[i]))
             start(pool, pool->lookups.items[i]);
 }
 
@@ -161,7 +167,8 @@ static struct lookup *entry_for(struct resolver_pool *pool, const char *name)
     VEC_EACH (entry, &pool->lookups) {
         if (text_equal((*entry)->name, name))
             return *entry;
-        if ((*entry)->state == DONE && (!stalest || (*entry)->expires < stalest->expires))
+        if ((*entry)->state != RUNNING && !is_wanted(*entry) &&
+            (!stalest || (*entry)->expires < stalest->expires))
             stalest = *entry;
     }
     if (!stalest || pool->lookups.count < MAX_REMEMBERED) {
