@@ -78,3 +78,16 @@ END
     assert_status 28
     assert_allowed curl some-text.example.com:7
 }
+
+@test "an address is judged before it is handed to a proxy" {
+    serve proxy http "$PUBLIC_IP:3128"
+    export https_proxy=http://$PUBLIC_IP:3128
+    run weir -q --allow 0.0.0.0/0:7 probe connect "$PRIVATE_IP:7"
+    assert_output ECONNREFUSED
+    assert_denied probe "$PRIVATE_IP:7" address_not_public
+    assert_connections proxy 0
+    run weir -q --allow 0.0.0.0/0:7 probe connect "$PUBLIC_IP2:7"
+    assert_connections proxy 1
+    run weir -q --allow "$PRIVATE_IP:7" probe connect "$PRIVATE_IP:7"
+    assert_connections proxy 2
+}

@@ -248,6 +248,29 @@ static enum cause sift(const struct connection *connection, struct resolved *add
     return kept > 0 ? CAUSE_NONE : refusal;
 }
 
+/* An address that the user wrote out is meant, whoever has it. */
+static bool read_literal(const struct connection *connection, const char *host,
+                         struct resolved *literal)
+{
+    const struct address_rule *rule = connection->verdict.address;
+
+    if (!ip_parse(host, &literal->ips[0]))
+        return false;
+    literal->count = 1;
+    literal->is_own[0] =
+        rule->kind == HOST_BLOCK && rule->block.bits < 128 && host_has_address(&literal->ips[0]);
+    return true;
+}
+
+/* A name is the proxy's to resolve, but an address is judged as it is without one. */
+static enum cause sift_for_proxy(const struct connection *connection)
+{
+    struct resolved literal = {0};
+
+    return read_literal(connection, connection->target.host, &literal) ? sift(connection, &literal)
+                                                                       : CAUSE_NONE;
+}
+
 static void on_resolved(void *context, const struct resolved *resolved)
 {
     struct connection *connection = context;
@@ -263,7 +286,9 @@ static void on_resolved(void *context, const struct resolved *resolved)
                                .tunnel = connection->target,
                                .done = on_dialled,
                                .context = connection};
-    enum cause cause = proxy || inbound ? CAUSE_NONE : sift(connection, &order.addresses);
+    enum cause cause = inbound ? CAUSE_NONE
+                       : proxy ? sift_for_proxy(connection)
+                               : sift(connection, &order.addresses);
 
     if (cause != CAUSE_NONE) {
         record_denial(connection, cause);
@@ -284,15 +309,11 @@ static void resolve(struct connection *connection, const char *host)
 {
     static const struct resolved loopback = {
         {IP_V4(127, 0, 0, 1), {.bytes[15] = 1}}, {true, true}, 2};
-    const struct address_rule *rule = connection->verdict.address;
-    struct resolved literal = {.count = 1};
+    struct resolved literal = {0};
 
     if (text_equal(host, "localhost")) {
         on_resolved(connection, &loopback);
-    } else if (ip_parse(host, &literal.ips[0])) {
-        /* An address that the user wrote out is meant, whoever has it. */
-        literal.is_own[0] = rule->kind == HOST_BLOCK && rule->block.bits < 128 &&
-                            host_has_address(&literal.ips[0]);
+    } else if (read_literal(connection, host, &literal)) {
         on_resolved(connection, &literal);
     } else {
         connection->lookup = (struct lookup_waiter){.done = on_resolved, .context = connection};
