@@ -91,3 +91,13 @@ END
     run weir -q --allow "$PRIVATE_IP:7" probe connect "$PRIVATE_IP:7"
     assert_connections proxy 2
 }
+
+@test "SIGALRM reaches the command, after a connect() and from an inherited alarm" {
+    spawn run weir -q sh -c "probe connect 127.0.0.1:9; exec $LIB/hold"
+    wait_for_output run waiting
+    kill -ALRM "$(pid_of run)"
+    finish run
+    assert_status 142
+    run python3 -c 'import os, signal; signal.alarm(2); os.execvp("weir", ["weir", "sleep", "20"])'
+    assert_status 142
+}

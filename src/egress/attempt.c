@@ -9,39 +9,44 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/time.h>
+#include <time.h>
 
 /* The kernel's own code for "run the handler, then restart or fail with EINTR as it asks". */
 enum { ERESTARTSYS = 512 };
 
 static const struct timeval look_again = {.tv_usec = 50000};
-static const struct timeval watchdog_period = {.tv_usec = 250000};
+static const struct timespec watchdog_period = {.tv_nsec = 250000000};
 
 static void on_alarm(UNUSED int number)
 {
 }
 
-static void rest_watchdog(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED void *argument)
+static void rest_watchdog(UNUSED evutil_socket_t fd, UNUSED short what, void *egress)
 {
-    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    timer_settime(((struct egress *)egress)->alarm, 0, &(struct itimerspec){0}, NULL);
 }
 
-/* The program shares the socket's mode, and can switch it back. A timer then ends the call. */
+/*
+ * The program shares the socket's mode, and can switch it back. A timer then ends the call. Its
+ * signal is no longer passed on to the command, so it is one that nobody sends.
+ */
 static void arm_watchdog(struct egress *egress)
 {
     if (!egress->watchdog) {
+        struct sigevent expiry = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMAX};
         sigset_t alarm;
 
         sigemptyset(&alarm);
-        sigaddset(&alarm, SIGALRM);
-        egress->watchdog = evtimer_new(egress->loop, rest_watchdog, NULL);
-        if (!egress->watchdog ||
-            sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL) < 0 ||
+        sigaddset(&alarm, SIGRTMAX);
+        egress->watchdog = evtimer_new(egress->loop, rest_watchdog, egress);
+        if (!egress->watchdog || timer_create(CLOCK_MONOTONIC, &expiry, &egress->alarm) < 0 ||
+            sigaction(SIGRTMAX, &(struct sigaction){.sa_handler = on_alarm}, NULL) < 0 ||
             sigprocmask(SIG_UNBLOCK, &alarm, NULL) < 0)
             die("cannot set a timer: %s", strerror(errno));
     }
     if (evtimer_pending(egress->watchdog, NULL))
         return;
-    setitimer(ITIMER_REAL, &(struct itimerval){watchdog_period, watchdog_period}, NULL);
+    timer_settime(egress->alarm, 0, &(struct itimerspec){watchdog_period, watchdog_period}, NULL);
     evtimer_add(egress->watchdog, &look_again);
 }
 

@@ -37,6 +37,7 @@ struct egress {
     struct relay_pool relays;
     struct gate gates[2]; /* IPv4, IPv6 */
     struct event *watchdog;
+    timer_t alarm;
     int diagnostics; /* a sock_diag socket in the sandbox's network, or -1 */
     dev_t root_device;
 

@@ -54,12 +54,13 @@ static void on_signal(evutil_socket_t fd, UNUSED short what, void *context)
 
     while (read(fd, &info, sizeof info) == sizeof info) {
         /* The rest are about the supervisor itself: a child, a broken pipe, a timer, a wake-up. */
-        bool sent = info.ssi_code <= SI_USER && info.ssi_pid != (uint32_t)getpid();
-        bool from_terminal = info.ssi_code == SI_KERNEL && info.ssi_signo != SIGALRM;
+        bool sent = info.ssi_code <= SI_USER && info.ssi_code != SI_TIMER &&
+                    info.ssi_pid != (uint32_t)getpid();
+        bool from_kernel = info.ssi_code == SI_KERNEL; /* the terminal, or an inherited alarm */
 
         if (launch->outcome.ended && (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM))
             event_base_loopbreak(launch->loop);
-        else if (sent || from_terminal)
+        else if (sent || from_kernel)
             tell(launch, NOTE_SIGNAL, (int)info.ssi_signo);
     }
 }
