@@ -101,3 +101,38 @@ END
     run python3 -c 'import os, signal; signal.alarm(2); os.execvp("weir", ["weir", "sleep", "20"])'
     assert_status 142
 }
+
+# If a program closes its socket during a call, weir's copy is the last, and it is weir that lingers.
+@test "a lingering socket does not hold weir up" {
+    serve far echo 7
+    put linger.py <<'END'
+import _thread, socket, struct, sys, time
+
+def ask(client):
+    try:
+        while True:
+            client.getpeername()
+    except OSError:
+        pass
+
+def fill(client):
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4096)
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 1000))
+    client.send(bytes(1 << 20), socket.MSG_DONTWAIT)
+
+far = socket.create_connection((sys.argv[1], 7))
+server = socket.create_server(("127.0.0.1", 0), backlog=100)
+server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+for client in [socket.create_connection(server.getsockname()) for _ in range(20)]:
+    fill(client)
+    _thread.start_new_thread(ask, (client,))
+    time.sleep(0.06)
+    _thread.start_new_thread(client.close, ())
+    time.sleep(0.01)
+    far.getpeername()
+print("served")
+END
+    spawn run weir --allow "$PUBLIC_IP:7" python3 linger.py "$PUBLIC_IP"
+    finish run
+    assert_output served
+}

@@ -27,10 +27,11 @@ static void rest_watchdog(UNUSED evutil_socket_t fd, UNUSED short what, void *eg
 }
 
 /*
- * The program shares the socket's mode, and can switch it back. A timer then ends the call. Its
- * signal is no longer passed on to the command, so it is one that nobody sends.
+ * The program shares the socket's mode, and can switch it back, or leave the supervisor to close it
+ * with SO_LINGER. A timer then ends the call. Its signal is no longer passed on to the command, so
+ * it is one that nobody sends.
  */
-static void arm_watchdog(struct egress *egress)
+void arm_watchdog(struct egress *egress)
 {
     if (!egress->watchdog) {
         struct sigevent expiry = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMAX};

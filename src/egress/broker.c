@@ -289,6 +289,7 @@ void broker_read(evutil_socket_t listener, UNUSED short what, void *argument)
         event_del(event_base_get_running_event(egress->loop));
     if (result <= 0)
         return;
+    arm_watchdog(egress);
     if (notice.call == SYS_connect)
         serve_connect(egress, &notice);
     else if (notice.call == SYS_getpeername)

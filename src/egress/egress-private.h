@@ -95,7 +95,10 @@ struct attempt {
     bool blocking; /* set by attempt_connect() */
 };
 
-/* attempt.c. Never blocks, whatever the socket's mode. */
+/* attempt.c. Until the loop has had a turn, no system call blocks for long. */
+void arm_watchdog(struct egress *egress);
+
+/* Never blocks, whatever the socket's mode. */
 int attempt_connect(struct egress *egress, struct attempt *attempt);
 
 /* Answers with that result, or waits for the real one if the program would have. */
