@@ -136,3 +136,19 @@ END
     finish run
     assert_output served
 }
+
+@test "with [programs] only, a deleted file on stdin cannot be filled with a program and run" {
+    put only.ini '[programs]' 'only = bash, cat, chmod'
+    cp /usr/bin/echo echo
+    touch "$SCRATCH/document"
+    exec 7<"$SCRATCH/document"
+    rm "$SCRATCH/document"
+    local script='cat echo >/dev/fd/7; chmod +x /dev/fd/7; /dev/fd/7 it "ran"'
+    run weir -q -p only.ini bash -c "$script"
+    refute_output_has "it ran"
+    run without landlock weir -q -p only.ini bash -c "$script"
+    refute_output_has "it ran"
+    assert_status 125
+    run weir bash -c "$script"
+    assert_output "it ran"
+}

@@ -124,7 +124,8 @@ static int check(struct descriptors *descriptors, int fd, struct error *error)
                          fd, S_ISDIR(info.st_mode) ? "folder" : "bare path");
     if (S_ISSOCK(info.st_mode))
         return check_socket(descriptors, fd, error);
-    if (S_ISREG(info.st_mode) && (flags & O_ACCMODE) != O_RDONLY)
+    /* A deleted file cannot be kept read-only, but there is nothing on the host to change. */
+    if (S_ISREG(info.st_mode) && ((flags & O_ACCMODE) != O_RDONLY || info.st_nlink == 0))
         descriptors->writable_file = true;
     else if ((S_ISREG(info.st_mode) || S_ISBLK(info.st_mode)) && (flags & O_ACCMODE) == O_RDONLY)
         VEC_PUSH(&descriptors->stand_ins, (struct stand_in){.original = fd, .copy = -1});

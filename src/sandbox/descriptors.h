@@ -14,7 +14,7 @@ struct descriptors {
     unsigned closed;      /* bit N: descriptor N, of the first three, was closed */
     char *jobserver_fifo; /* make's named pipe, canonical, or NULL */
     bool host_network;    /* one is a socket of the host's network */
-    bool writable_file;   /* one is a regular file that is open for writing */
+    bool writable_file;   /* one is a regular file that is open for writing, or deleted */
 
     /* In init: each file passed for reading, and what the command has in its place. */
     VEC(struct stand_in) stand_ins;

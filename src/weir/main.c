@@ -91,7 +91,8 @@ static int plan_kernel(struct launch *launch, struct error *error)
     if (launch->policy.only && launch->descriptors.writable_file && !launch->plan.landlock.loading)
         return error_set(error, ENOTSUP,
                          "[programs] only: without Landlock (Linux 5.19), a file that is passed "
-                         "for writing could be run; write through a pipe, as in '| cat >FILE'");
+                         "for writing, or a deleted one, could be run; use a pipe, as in "
+                         "'| cat >FILE'");
     return 0;
 }
 
