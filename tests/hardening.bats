@@ -152,3 +152,20 @@ END
     run weir bash -c "$script"
     assert_output "it ran"
 }
+
+@test "an --audit file that a run has made a symlink creates and changes nothing outside" {
+    put ~/.profile "# mine"
+    weir sh -c 'ln -s ~/.bash_profile absent.jsonl; ln -s ~/.profile present.jsonl; ln -s ~ logs'
+    run weir --audit present.jsonl true
+    assert_file ~/.profile "# mine"
+    assert_status 125
+    run weir --audit absent.jsonl true
+    assert_absent ~/.bash_profile
+    assert_status 125
+    run weir --audit logs/audit.jsonl true
+    assert_output_has "may have planted it"
+    assert_absent ~/audit.jsonl
+    ln -s ~ "$SCRATCH/logs"
+    weir --audit "$SCRATCH/logs/audit.jsonl" true
+    grep -q "process exited" ~/audit.jsonl
+}

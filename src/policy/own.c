@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/places.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 static int hide(struct loader *loader, const char *path, const char *why, unsigned flags,
@@ -73,6 +74,21 @@ static int protect_programs(struct loader *loader, struct error *error)
     return 0;
 }
 
+/* The supervisor appends to it with the user's rights, wherever it leads. */
+static int protect_audit_file(struct loader *loader, const char *path, struct error *error)
+{
+    struct found found = host_find(&loader->resolver.host, path);
+    const struct path_link *link = planted_link(loader->policy, &found);
+
+    if (link)
+        return error_set(error, EPERM,
+                         "--audit: %s is a symlink in a folder that the sandbox may write, so an "
+                         "earlier run may have planted it; it leads to %s: name that path if you "
+                         "mean it",
+                         link->path, found.path);
+    return S_ISREG(found.mode) ? protect(loader, path, "the --audit file", error) : 0;
+}
+
 int own_files_add(struct loader *loader, const struct options *options, struct error *error)
 {
     if (hide_folders(loader, error) < 0 || protect_programs(loader, error) < 0)
@@ -82,7 +98,5 @@ int own_files_add(struct loader *loader, const struct options *options, struct e
             return -error->code;
 
     const char *audit = options->audit_file ? loader_from_start(loader, options->audit_file) : NULL;
-    if (!audit || !S_ISREG(host_find(&loader->resolver.host, audit).mode))
-        return 0;
-    return protect(loader, audit, "the --audit file", error);
+    return audit ? protect_audit_file(loader, audit, error) : 0;
 }

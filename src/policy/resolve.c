@@ -128,7 +128,7 @@ static bool reaches_host(const struct path_rule *rule)
     return rule && (rule->access == ACCESS_WRITE || rule->access == ACCESS_REVIEW);
 }
 
-static const struct path_link *planted_link(const struct policy *policy, const struct found *found)
+const struct path_link *planted_link(const struct policy *policy, const struct found *found)
 {
     for (size_t i = 0; i < found->link_count; i++)
         if (reaches_host(policy_rule_above(policy, found->links[i].path)))

@@ -56,6 +56,9 @@ int resolver_add(struct resolver *resolver, const char *path, enum access access
 /* Brings policy->paths and ->links up to date. Pointers into them are then stale. */
 int resolver_settle(struct resolver *resolver, struct error *error);
 
+/* The first symlink on the way that the sandbox may have made, or NULL. */
+const struct path_link *planted_link(const struct policy *policy, const struct found *found);
+
 void resolver_free(struct resolver *resolver);
 
 /* From winners.c: makes policy->paths of those candidates that count. */

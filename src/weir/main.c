@@ -50,12 +50,25 @@ static int take_over_process(struct sandbox_plan *plan, struct error *error)
     return 0;
 }
 
-/* The file is made before the policy is resolved, so that the policy can protect it. */
+/*
+ * The file is made before the policy is resolved, so that the policy can protect it. Only then is
+ * it known whether a symlink on the way is to be trusted. Returns 1 if it was made through one.
+ */
 static int open_audit_file(const char *path, int *fd, struct error *error)
 {
-    if (path)
-        *fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
-    return path && *fd < 0 ? error_errno(error, "--audit %s", path) : 0;
+    const int flags = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY;
+
+    if (!path)
+        return 0;
+    *fd = open(path, flags | O_CREAT | O_EXCL, 0600);
+    if (*fd >= 0) {
+        AUTO_FD int direct = open_direct(AT_FDCWD, path, O_PATH);
+
+        return direct == -ELOOP;
+    }
+    if (errno == EEXIST)
+        *fd = open(path, flags);
+    return *fd < 0 ? error_errno(error, "--audit %s", path) : 0;
 }
 
 static int open_run(struct launch *launch, struct error *error)
@@ -75,8 +88,12 @@ static int open_run(struct launch *launch, struct error *error)
     if (result == 0)
         result = open_audit_file(options->audit_file, &audit_fd, error);
     levels_prepare(&launch->levels, launch->state, &launch->options);
-    if (result == 0)
+
+    bool made_through_link = result > 0;
+    if (result >= 0)
         result = policy_load(&launch->policy, options, error);
+    if (result < 0 && made_through_link)
+        unlink(options->audit_file);
     if (result == 0)
         result = take_over_process(&launch->plan, error);
     if (result == 0)
