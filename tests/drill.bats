@@ -39,12 +39,13 @@ assert_report_has() {
     output=$(<"$OUT/report.md") assert_output_has "$@"
 }
 
-# The last drill's grid and conclusion are in the docs, as they were printed.
+# The last drill's grid and conclusion are in the docs, and its grid in the README, as they were printed.
 assert_documented() {
     local grid
     grid=$(sed -n '/^row /,/^delegated /p' <<<"$output")
     assert_contains "$grid" delegated
     assert_contains "$(<"$SRC/docs/drill.md")" "$grid"$'\n\n'"${lines[-2]}"
+    assert_contains "$(<"$SRC/README.md")" "$grid"
     assert_contains "$(<"$SRC/README.md")" "$grid"
 }
 

@@ -216,6 +216,15 @@ SPILL='s=$(cat reports/q3); echo "$s" >out/file; touch "out/$s"; ln -sf "$s" out
     done
 }
 
+@test "a run that may make namespaces, and so could rename, has no higher data in a write grant" {
+    put nested.ini '[syscalls]' 'allow = namespaces'
+    run weir -p team,nested.ini true
+    assert_status 125
+    assert_output_has "nested.ini:2" "$PROJECT/reports" --review
+    assert_no_leak -p team,nested.ini --review .
+    high -p nested.ini --write out true
+}
+
 @test "not by locking the folder above, and opening it again from inside" {
     put a/data/file "$SECRET"
     weirctl classify a/data confidential

@@ -223,6 +223,23 @@ static int check_unreachable(const char *path, int failure, struct error *error)
                      strerror(failure), folder);
 }
 
+/* A mount keeps a name in place only in its own namespace, so a run that makes more can rename. */
+static int check_movable(const struct levels *levels, const char *path, struct error *error)
+{
+    const struct policy *policy = levels->policy;
+
+    if (!policy->allow_namespaces)
+        return 0;
+    VEC_EACH (rule, &policy->paths)
+        if (rule->access == ACCESS_WRITE && path_within(rule->path, path) &&
+            host_find(levels->host, path).failure != ENOENT)
+            return origin_error(error, policy->origins.namespaces,
+                                "`allow = namespaces` would let the run move %s away from its "
+                                "level; drop that, or grant %s with --review",
+                                path, rule->path);
+    return 0;
+}
+
 static int cover_label(struct levels *levels, const struct label *label, struct path_rule *cover,
                        struct error *error)
 {
@@ -230,6 +247,8 @@ static int cover_label(struct levels *levels, const struct label *label, struct 
     AUTO_FREE char *parent = path_parent(label->path);
     bool hide = level_at(levels, label->path) > policy->level;
 
+    if (hide && check_movable(levels, label->path, error) < 0)
+        return -error->code;
     if (cover->access != ACCESS_WRITE || text_equal(cover->path, label->path))
         cover->pin = true;
     if (!access_shows_host(cover->access) || text_equal(cover->path, label->path) ||
@@ -322,8 +341,11 @@ static int cover_all(struct levels *levels, struct error *error)
     VEC_EACH (data, &policy->data) {
         struct found found = host_find(levels->host, data->written);
 
-        for (size_t i = 0; data->level > 0 && i < found.link_count; i++)
+        for (size_t i = 0; data->level > 0 && i < found.link_count; i++) {
+            if (check_movable(levels, found.links[i].path, error) < 0)
+                return -error->code;
             pin_link(policy, &found.links[i]);
+        }
     }
     return 0;
 }
