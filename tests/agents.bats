@@ -308,6 +308,7 @@ say() {
     see "$wide_line"
     say /exit
     see "ended with 0"
+    refute shows "weir:"
     assert_key_stayed_outside
 }
 
@@ -323,5 +324,6 @@ say() {
     assert_file made ""
     say /quit
     see "ended with 0"
+    refute shows "weir:"
     assert_key_stayed_outside
 }

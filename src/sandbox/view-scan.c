@@ -121,9 +121,24 @@ static bool is_disposable(const struct lost *lost, const char *name)
 {
     static const char *const places[] = {"/tmp", "/var/tmp", "/dev", "/run", "/var/cache"};
     static const char *const in_home[] = {
-        ".cache",      ".npm",       ".local/state",    ".config/go",         "go/pkg", ".*history",
-        ".*hst",       ".*-hsts",    ".viminfo",        ".zcompdump*",        ".pki",   ".nv",
-        ".*/.*cache*", ".cargo/git", ".cargo/registry", ".config/*[Cc]hrom*",
+        ".cache",
+        ".npm",
+        ".local/state",
+        ".config/go",
+        "go/pkg",
+        ".*history",
+        ".*hst",
+        ".*-hsts",
+        ".viminfo",
+        ".zcompdump*",
+        ".pki",
+        ".nv",
+        ".*/.*cache*",
+        ".cargo/git",
+        ".cargo/registry",
+        ".config/*[Cc]hrom*",
+        ".config/mimeapps.list",
+        ".local/share/applications",
     };
     const char *below_home = path_below(lost->home, lost->path.data);
 
