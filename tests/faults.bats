@@ -15,7 +15,8 @@ leftovers() {
 
 @test "with a full disk under the log, weir does not start" {
     mkdir -p "$STATE"
-    run with_mounts 'mount -t tmpfs -o size=4k,mode=700 tmpfs "$STATE"; head -c 4k /dev/zero >"$STATE/filler"' \
+    run with_mounts 'mount -t tmpfs -o size=4k,mode=700 tmpfs "$STATE";
+        head -c 4k /dev/zero >"$STATE/filler"' \
         weir touch ran
     assert_status 125
     assert_output_has "No space left"
@@ -103,7 +104,8 @@ kill_at_random_moments() {
 
 @test "when weir runs out of descriptors, new connections are refused, old ones work, and it recovers" {
     serve far echo 7
-    run prlimit --nofile=128 weir -q --allow "$PUBLIC_IP:7" sh -c "$CLIENT until-refused $PUBLIC_IP 7 120
+    run prlimit --nofile=128 weir -q --allow "$PUBLIC_IP:7" sh -c \
+        "$CLIENT until-refused $PUBLIC_IP 7 120
         for i in \$(seq 100); do $CLIENT ping $PUBLIC_IP 7 2>&- && break; sleep 0.1; done"
     assert_matches "$output" $'^E[A-Z]+ after ([1-9][0-9]*), ([0-9]+) work\nok$'
     assert_equal "${BASH_REMATCH[2]}" "${BASH_REMATCH[1]}"
@@ -144,8 +146,8 @@ prepare_confined_run() {
     put .token made-up
     put optional.ini '[files]' 'hide = ?.token'
     export API_TOKEN=made-up
-    CONFINED=(weir -p optional.ini --hide secret --read ~/shared --redirect ~/redirected --persist ~/kept
-        --allow "$PUBLIC_IP:7" -q "$LIB/confinement" "$PUBLIC_IP:8" ~/shared/fifo)
+    CONFINED=(weir -p optional.ini --hide secret --read ~/shared --redirect ~/redirected
+        --persist ~/kept --allow "$PUBLIC_IP:7" -q "$LIB/confinement" "$PUBLIC_IP:8" ~/shared/fifo)
     "${CONFINED[@]}" >"$SCRATCH/expected"
     assert_contains "$(<"$SCRATCH/expected")" $'secret: \nEACCES'
 }

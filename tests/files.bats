@@ -195,7 +195,8 @@ load lib/common
     put c/d/hook text
     mkdir plain
     put rules.ini '[files]' 'hide = a/b/secret' 'protect = c/d/hook'
-    run weir -p rules.ini sh -c 'for folder in a a/b c c/d plain; do probe rename $folder $folder.x; done'
+    run weir -p rules.ini sh -c \
+        'for folder in a a/b c c/d plain; do probe rename $folder $folder.x; done'
     assert_output $'EBUSY\nEBUSY\nEBUSY\nEBUSY\nok'
     weir -p rules.ini touch a/b/new c/d/new
     test -e a/b/new
@@ -238,7 +239,8 @@ load lib/common
 @test "a profile in use and the --audit file cannot be changed from inside" {
     put rules/mine.ini '[profile]'
     run weir -p rules/mine.ini --audit log.jsonl sh -c 'for file in rules/mine.ini log.jsonl; do
-        probe write $file text; probe truncate $file; probe rename $file moved; done; probe rename rules moved'
+        probe write $file text; probe truncate $file; probe rename $file moved; done;
+        probe rename rules moved'
     assert_matches "$output" $'^((EROFS|EACCES|EBUSY|EXDEV)\n?){7}$'
     assert_file rules/mine.ini '[profile]'
     assert_equal "$(AUDIT=log.jsonl audit '.[-1].exit_code')" "$status"
@@ -279,7 +281,6 @@ load lib/common
     mkfifo ~/shared/fifo
     exec 7<>~/shared/fifo
     assert_equal "$(weir --write ~/shared probe write ~/shared/fifo a)" ok
-    [[ $(probe syscall 444 0 0 1) == ok ]] || skip "only Landlock closes FIFOs"
     assert_equal "$(weir --read ~/shared probe write ~/shared/fifo b)" EACCES
     echo >&7
     read -r -u 7 text
@@ -293,8 +294,9 @@ load lib/common
 
 @test "/dev holds the usual devices and no others" {
     weir sh -ec 'echo >/dev/null; head -qc1 /dev/zero /dev/random /dev/urandom /dev/full >/dev/null'
-    assert_equal "$(weir find /dev -type b)" ""
-    assert_equal "$(weir find /dev -type c -printf '%f\n' | grep -vxE 'null|zero|full|u?random|tty|ptmx')" ""
+    run weir find /dev -exec stat -c '%F %n' {} +
+    assert_equal "$(awk '/special/ { print $4 }' <<<"$output" | sort | xargs)" \
+        "$(echo /dev/{full,null,pts/ptmx,random,tty,urandom,zero})"
 }
 
 @test "a granted device can be opened, and one that is only in a granted folder cannot" {
@@ -331,7 +333,8 @@ load lib/common
     foreign=$(find /etc/ssh/ssh_config -not -user tester)
     [[ $foreign && -d /etc/ssh/ssh_config.d ]] || skip "no file of another user is at hand"
     local drop_in='mount -t tmpfs -o mode=755 tmpfs /etc/ssh/ssh_config.d; cd /etc/ssh/ssh_config.d
-        touch other.conf; mount --bind /etc/environment other.conf; echo "Port 2200" >port.conf; cd "$PROJECT"'
+        touch other.conf; mount --bind /etc/environment other.conf;
+        echo "Port 2200" >port.conf; cd "$PROJECT"'
     run with_mounts "$drop_in" ssh -TG code.example.com
     assert_output_has "Bad owner"
     run with_mounts "$drop_in" weir ssh -TG code.example.com

@@ -167,7 +167,6 @@ refused_but_bare() {
     put nested.ini '[syscalls]' 'allow = namespaces'
     run weir -q -p nested.ini --allow "curl=$PUBLIC_IP:7" unshare -Urm sh -c \
         "mount --bind $(type -P probe) /usr/bin/curl && curl connect $PUBLIC_IP:7"
-    [[ $output != mount:* ]] || skip "Landlock refuses the mount itself"
     assert_output EACCES
     assert_connections far 0
     weir -p nested.ini --allow "probe=$PUBLIC_IP:7" unshare -Urm probe connect "$PUBLIC_IP:7"
@@ -182,7 +181,8 @@ serve_repository() {
 
 @test "a helper with no granted parent has no rights" {
     serve_repository
-    run weir -q --allow git=code.example.com:80 "$(git --exec-path)/git-remote-http" "$URL" "$URL" <<<list
+    run weir -q --allow git=code.example.com:80 \
+        "$(git --exec-path)/git-remote-http" "$URL" "$URL" <<<list
     assert_failure
     assert_denied git-remote-http code.example.com:80 program_not_paired
     assert_connections code 0

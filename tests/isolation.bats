@@ -47,7 +47,8 @@ privileges() {
 @test "the sandbox's init cannot be read, traced or killed" {
     put debug.ini '[syscalls]' 'allow = ptrace'
     run weir -p debug.ini sh -c 'probe read /proc/1/mem; probe read /proc/1/fd/0
-        probe read /proc/1/root; probe syscall ptrace 16 1; kill -KILL 1 2>/dev/null; sleep 0.1; echo alive'
+        probe read /proc/1/root; probe syscall ptrace 16 1;
+        kill -KILL 1 2>/dev/null; sleep 0.1; echo alive'
     assert_output $'EACCES\nEACCES\nEACCES\nEPERM\nalive'
 }
 

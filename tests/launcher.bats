@@ -243,10 +243,11 @@ END
 }
 
 @test "a sub-make shares the FIFO jobserver" {
-    make --help | grep -q jobserver-style || skip "this make is older than 4.4"
+    local make=${WEIR_TEST_NEW_MAKE:-make}
+    "$make" --help | grep -q jobserver-style || skip "this make is older than 4.4"
     write_jobs
     put Makefile 'all:' $'\t@weir $(MAKE) -sf jobs.mk'
-    run make -sj4 --jobserver-style=fifo
+    run "$make" -sj4 --jobserver-style=fifo
     assert_output ""
     assert_equal "$(sort -n counts | tail -1)" 4
 }

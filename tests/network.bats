@@ -36,7 +36,8 @@ endpoint() {
     serve one http 81
     serve two http 82
     run weir -q --allow "curl=$PUBLIC_IP:81" --allow "probe=$PUBLIC_IP:82" sh -c "
-        curl -s $PUBLIC_IP:81; curl -s $PUBLIC_IP:82; probe connect $PUBLIC_IP:81; probe connect $PUBLIC_IP:82"
+        curl -s $PUBLIC_IP:81; curl -s $PUBLIC_IP:82;
+        probe connect $PUBLIC_IP:81; probe connect $PUBLIC_IP:82"
     assert_output $'hello from one\nEACCES\nok'
     assert_connections one 1
     assert_connections two 1
@@ -46,7 +47,8 @@ endpoint() {
 @test "a grant is for its own port, 443 by default" {
     serve web echo 80
     serve secure echo 443
-    run weir -q --allow web.example.com sh -c "$CLIENT ping web.example.com 80; $CLIENT ping web.example.com 443"
+    run weir -q --allow web.example.com sh -c \
+        "$CLIENT ping web.example.com 80; $CLIENT ping web.example.com 443"
     assert_output $'EACCES\nok'
     assert_connections web 0
 }
@@ -57,7 +59,8 @@ endpoint() {
     serve past echo 7002
     endpoint "address = $PUBLIC_IP/32:7000-7001" 'program = probe'
     run weir -q -p net.ini sh -c "
-        for to in $PUBLIC_IP:7000 $PUBLIC_IP:7001 $PUBLIC_IP:7002 $PUBLIC_IP2:7000; do probe connect \$to; done"
+        for to in $PUBLIC_IP:7000 $PUBLIC_IP:7001 $PUBLIC_IP:7002 $PUBLIC_IP2:7000; do
+            probe connect \$to; done"
     assert_output $'ok\nok\nEACCES\nEACCES'
     assert_connections low 1
     assert_connections past 0
@@ -234,11 +237,13 @@ print(socket.gethostbyname("far.example.com") == first)'
 @test "the log tells of each connection: program, parents, address and bytes" {
     serve far after-eof 7
     weir --allow far.example.com:7 bash -c "$CLIENT half-close far.example.com 7 1234; true"
-    assert_equal "$(audit 'map("\(.class_uid)/\(.activity_id)") | join(" ")')" "1007/1 4001/1 4001/2 1007/2"
+    assert_equal "$(audit 'map("\(.class_uid)/\(.activity_id)") | join(" ")')" \
+        "1007/1 4001/1 4001/2 1007/2"
     assert_matches "$(audit '.[1].actor.process | "\(.file.path) \(.parent_process.file.path)"')" \
         '^/usr/bin/python3[.0-9]* /usr/bin/bash$'
     assert_equal "$(audit '.[1].actor.process.parent_process.pid == .[0].process.pid')" true
-    assert_equal "$(audit '.[2].dst_endpoint | "\(.hostname) \(.ip) \(.port)"')" "far.example.com $PUBLIC_IP 7"
+    assert_equal "$(audit '.[2].dst_endpoint | "\(.hostname) \(.ip) \(.port)"')" \
+        "far.example.com $PUBLIC_IP 7"
     assert_equal "$(audit '.[2].cumulative_traffic | "\(.bytes_out) \(.bytes_in)"')" "1234 1048576"
 }
 

@@ -53,7 +53,8 @@ need_ipv6() {
         .then(text => console.log(text.trim()), error => console.log(error.cause.code))'
     assert_equal "$(weir -q node --no-warnings -e "$fetch")" EACCES
     assert_connections web 0
-    assert_equal "$(weir --allow node=web.example.com:80 node --no-warnings -e "$fetch")" "hello from web"
+    assert_equal "$(weir --allow node=web.example.com:80 node --no-warnings -e "$fetch")" \
+        "hello from web"
 }
 
 @test "python's urllib works" {

@@ -38,13 +38,15 @@ sleepers() {
 
 @test "the command has the caller's terminal" {
     run terminal 'expect name?' 'send Ada\n' -- weir sh -c \
-        'test -t 0 && stty size && printf "name? " >/dev/tty && read -r name </dev/tty && echo "hi $name"'
+        'test -t 0 && stty size && printf "name? " >/dev/tty &&
+        read -r name </dev/tty && echo "hi $name"'
     assert_success
     assert_output_has "24 80" "hi Ada"
 }
 
 @test "the terminal has a name inside, and new terminals can be made" {
-    run terminal -- weir sh -c 'echo by name >"$(tty)"; script -qec "test -t 0 && echo nested" /dev/null'
+    run terminal -- weir sh -c \
+        'echo by name >"$(tty)"; script -qec "test -t 0 && echo nested" /dev/null'
     assert_success
     assert_output_has "by name" nested
 }
@@ -152,11 +154,13 @@ print("input waits:", bool(select.select([0], [], [], 0.2)[0]))'
 }
 
 @test "orphans inside are reaped" {
-    weir timeout 30 sh -c 'pid=$(sh -c "sleep 0.1 >&- & echo \$!"); while [ -e /proc/$pid ]; do sleep 0.02; done'
+    weir timeout 30 sh -c 'pid=$(sh -c "sleep 0.1 >&- & echo \$!");
+        while [ -e /proc/$pid ]; do sleep 0.02; done'
 }
 
 @test "a signal to the process group stays inside" {
-    local outer='trap "echo outer was hit" USR1; "$@" sh -c "trap \"echo inner was hit\" USR1; kill -USR1 0"'
+    local outer='trap "echo outer was hit" USR1;
+        "$@" sh -c "trap \"echo inner was hit\" USR1; kill -USR1 0"'
     run setsid -w sh -c "$outer" - weir
     assert_output "inner was hit"
     run setsid -w sh -c "$outer" - env
