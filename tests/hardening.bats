@@ -169,3 +169,19 @@ END
     weir --audit "$SCRATCH/logs/audit.jsonl" true
     grep -q "process exited" ~/audit.jsonl
 }
+
+# Without Landlock's scopes, the command can signal init.
+@test "a flood of signals does not keep init from the time limit" {
+    put limit.ini '[limits]' 'time = 2s'
+    put flood.py <<'END'
+import os, signal
+
+for _ in range(4):
+    os.fork()
+while True:
+    os.kill(1, signal.SIGRTMIN)
+END
+    spawn run without landlock weir -q -p limit.ini python3 flood.py
+    finish run
+    assert_status 124
+}

@@ -29,6 +29,7 @@ enum {
     SAME_SIGNAL_MS = 2000, /* how long the supervisor may take to report a signal that both got */
     TERM_GRACE_MS = 2000,  /* from SIGTERM to SIGKILL at the time limit */
     REFRESH_MS = 1000,
+    SIGNALS_A_TURN = 256, /* the command may send them faster than they are read */
 };
 
 struct init {
@@ -125,7 +126,8 @@ static void read_signals(struct init *init)
 {
     struct signalfd_siginfo info;
 
-    while (read(init->signals, &info, sizeof info) == sizeof info) {
+    for (int turn = 0;
+         turn < SIGNALS_A_TURN && read(init->signals, &info, sizeof info) == sizeof info; turn++) {
         if (info.ssi_signo == SIGCHLD) {
             reap(init, WNOHANG | WUNTRACED | WCONTINUED);
         } else if (info.ssi_signo == GUARD_SIGNAL) {
