@@ -170,7 +170,7 @@ END
     grep -q "process exited" ~/audit.jsonl
 }
 
-# Without Landlock's scopes, the command can signal init.
+# Without Landlock's scopes, the command can signal init. Half of the queue is left for other tests.
 @test "a flood of signals does not keep init from the time limit" {
     put limit.ini '[limits]' 'time = 2s'
     put flood.py <<'END'
@@ -181,7 +181,13 @@ for _ in range(4):
 while True:
     os.kill(1, signal.SIGRTMIN)
 END
-    spawn run without landlock weir -q -p limit.ini python3 flood.py
+    spawn run prlimit --sigpending=$(($(ulimit -i) / 2)) \
+        without landlock weir -q -p limit.ini python3 flood.py
     finish run
     assert_status 124
+}
+
+@test "weir works when the user can queue no more signals" {
+    run prlimit --sigpending=0 weir probe connect 127.0.0.1:9
+    assert_output ECONNREFUSED
 }

@@ -26,6 +26,15 @@ static void rest_watchdog(UNUSED evutil_socket_t fd, UNUSED short what, void *eg
     timer_settime(((struct egress *)egress)->alarm, 0, &(struct itimerspec){0}, NULL);
 }
 
+bool reserve_watchdog(struct egress *egress)
+{
+    struct sigevent expiry = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMAX};
+
+    if (!egress->has_alarm)
+        egress->has_alarm = timer_create(CLOCK_MONOTONIC, &expiry, &egress->alarm) == 0;
+    return egress->has_alarm;
+}
+
 /*
  * The program shares the socket's mode, and can switch it back, or leave the supervisor to close it
  * with SO_LINGER. A timer then ends the call. Its signal is no longer passed on to the command, so
@@ -33,14 +42,15 @@ static void rest_watchdog(UNUSED evutil_socket_t fd, UNUSED short what, void *eg
  */
 void arm_watchdog(struct egress *egress)
 {
+    if (!reserve_watchdog(egress))
+        return;
     if (!egress->watchdog) {
-        struct sigevent expiry = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMAX};
         sigset_t alarm;
 
         sigemptyset(&alarm);
         sigaddset(&alarm, SIGRTMAX);
         egress->watchdog = evtimer_new(egress->loop, rest_watchdog, egress);
-        if (!egress->watchdog || timer_create(CLOCK_MONOTONIC, &expiry, &egress->alarm) < 0 ||
+        if (!egress->watchdog ||
             sigaction(SIGRTMAX, &(struct sigaction){.sa_handler = on_alarm}, NULL) < 0 ||
             sigprocmask(SIG_UNBLOCK, &alarm, NULL) < 0)
             die("cannot set a timer: %s", strerror(errno));

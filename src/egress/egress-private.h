@@ -38,6 +38,7 @@ struct egress {
     struct gate gates[2]; /* IPv4, IPv6 */
     struct event *watchdog;
     timer_t alarm;
+    bool has_alarm;
     int diagnostics; /* a sock_diag socket in the sandbox's network, or -1 */
     dev_t root_device;
 
@@ -95,7 +96,10 @@ struct attempt {
     bool blocking; /* set by attempt_connect() */
 };
 
-/* attempt.c. Until the loop has had a turn, no system call blocks for long. */
+/* attempt.c. Fails while the user's allowance of queued signals is used up. */
+bool reserve_watchdog(struct egress *egress);
+
+/* Until the loop has had a turn, no system call blocks for long. */
 void arm_watchdog(struct egress *egress);
 
 /* Never blocks, whatever the socket's mode. */

@@ -105,6 +105,7 @@ int egress_new(struct egress **made, const struct policy *policy, struct event_b
     int result = callers_check_proc(error);
     if (result < 0)
         return result;
+    reserve_watchdog(egress); /* before the command can use the allowance up */
     notice_tune(sandbox->listener);
     egress_watch(egress, sandbox->listener, broker_read, egress);
     egress_watch(egress, sandbox->sockets.dns, dns_read, egress);
