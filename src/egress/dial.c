@@ -52,7 +52,8 @@ static void finish(struct dial *dial, int code, const char *failure)
     bool direct = !order->proxy;
 
     dial_cancel(dial->owner);
-    done(context, socket, direct && !code ? &ip : NULL, code && !failure ? strerror(code) : failure);
+    done(context, socket, direct && !code ? &ip : NULL,
+         code && !failure ? strerror(code) : failure);
 }
 
 static void watch(struct dial *dial, size_t index, short what, event_callback_fn callback)
@@ -130,6 +131,15 @@ static int begin(struct dial *dial, size_t index)
     return code == EINPROGRESS ? try_connect(dial, index) : code;
 }
 
+/* The program's own probes end at the relay, so these keep a NAT open and find a dead server. */
+static void keep_alive(int socket)
+{
+    enum { IDLE_SECONDS = 60 };
+
+    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){IDLE_SECONDS}, sizeof(int));
+}
+
 static void on_connected(evutil_socket_t fd, short what, void *argument);
 static void on_head_start_over(evutil_socket_t fd, short what, void *argument);
 
@@ -143,7 +153,8 @@ static void try_next(struct dial *dial)
             win(dial, index);
             return;
         }
-        if (code == EINPROGRESS) {
+        if (code == EINPROGRESS) { /* so it is another machine */
+            keep_alive(dial->sockets[index]);
             dial->running++;
             watch(dial, index, EV_WRITE, on_connected);
             if (!dial->timer)
