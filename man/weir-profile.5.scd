@@ -276,8 +276,10 @@ Only the most specific address that matches counts: an exact host, then the
 longest suffix or prefix, then the narrowest range of ports. So a broad grant
 never undoes a narrow one's rules. At that address a named program beats a
 helper, and both beat *\**. Two endpoints that would tie must have the same
-rules. *--allow* for the very address that an endpoint lists adds a program to
-that endpoint, for all its addresses and under its rules.
+rules. *--allow* for an address that an endpoint lists, or covers with a
+wildcard, a block or a range, gives the program that address alone, under that
+endpoint's rules and level. The endpoint's own programs keep it. A range of
+ports is refused if such rules cover only a part of it.
 
 A name that resolves to the host itself, or to a link-local address, is refused
 after the lookup. Say *localhost* or *connect-to* if you mean it.

@@ -279,7 +279,7 @@ void inspector_attach(struct inspector *inspector, struct event_base *loop, stru
 static int find_endpoint(const struct inspector *inspector, const struct endpoint *endpoint)
 {
     for (size_t i = 0; i < inspector->endpoint_count; i++)
-        if (inspector->policy->endpoints.items[i] == endpoint)
+        if (inspector->policy->endpoints.items[i] == (endpoint->model ? endpoint->model : endpoint))
             return (int)i;
     return -ENOENT;
 }

@@ -209,6 +209,11 @@ int address_compare_hosts(const struct address_rule *a, const struct address_rul
     return memcmp(a->block.base.bytes, b->block.base.bytes, sizeof a->block.base.bytes);
 }
 
+bool address_has_ports(const struct address_rule *rule, const struct address_rule *other)
+{
+    return rule->first_port <= other->first_port && rule->last_port >= other->last_port;
+}
+
 bool address_is_exact(const struct address_rule *rule)
 {
     return rule->kind == HOST_NAME || rule->kind == HOST_LOCALHOST ||

@@ -32,3 +32,6 @@ int publish_parse(const char *text, struct publish_rule *rule, struct error *err
 
 /* Refuses an endpoint's address that nothing could ever match. */
 int address_check_grant(const struct address_rule *rule, struct error *error);
+
+/* Whether `rule` has every port of `other`. */
+bool address_has_ports(const struct address_rule *rule, const struct address_rule *other);

@@ -1,7 +1,8 @@
 /*
- * --allow, and the same for a live run. If an endpoint already lists that very address, the program
- * joins it, under its rules; otherwise the address gets an endpoint of its own. At start a program
- * is made visible and read-only. Later the mounts are fixed, so it must be both already.
+ * --allow, and the same for a live run. The program gains the one address, under the rules that
+ * already hold there: it joins an endpoint that has no other, or else a new one that shares those
+ * rules. At start a program is made visible and read-only. Later the mounts are fixed, so it must
+ * be both already.
  */
 #include "policy/loader.h"
 
@@ -46,41 +47,6 @@ static char *address_key(const struct address_rule *rule)
     return buf_take(&text);
 }
 
-/* Where several endpoints list an address, a program joins one that is inspected, if it can. */
-static void index_endpoint(struct table *index, struct pool *keys, struct endpoint *endpoint)
-{
-    table_put(index, pool_keep(keys, xformat("[%s]", endpoint->name)), endpoint);
-    VEC_EACH (rule, &endpoint->addresses) {
-        const char *key = pool_keep(keys, address_key(rule));
-        const struct endpoint *known = table_get(index, key);
-
-        if (!known || (endpoint->http.inspect && !known->http.inspect))
-            table_put(index, key, endpoint);
-    }
-}
-
-static struct endpoint *endpoint_for(struct policy *policy, struct table *index, struct pool *keys,
-                                     const struct address_rule *address)
-{
-    AUTO_FREE char *key = address_key(address);
-    struct endpoint *endpoint = table_get(index, key);
-
-    if (endpoint)
-        return endpoint;
-    endpoint = pool_keep(&policy->pool, xalloc(sizeof *endpoint));
-    endpoint->origin = address->origin;
-    for (size_t number = policy->endpoints.count + 1; !endpoint->name; number++) {
-        AUTO_FREE char *title = xformat("[allow-%zu]", number);
-
-        if (!table_get(index, title))
-            endpoint->name = pool_keep(&policy->pool, xformat("allow-%zu", number));
-    }
-    VEC_PUSH(&endpoint->addresses, *address);
-    VEC_PUSH(&policy->endpoints, endpoint);
-    index_endpoint(index, keys, endpoint);
-    return endpoint;
-}
-
 static bool is_wanted(const struct endpoint *endpoint, const char *name)
 {
     VEC_EACH (wanted, &endpoint->wanted)
@@ -89,16 +55,147 @@ static bool is_wanted(const struct endpoint *endpoint, const char *name)
     return false;
 }
 
+struct index {
+    struct policy *policy;
+    size_t wide;        /* how many of the first endpoints pass their rules to narrower addresses */
+    struct table table; /* the endpoints, by address and by "[name]" */
+    struct pool keys;
+};
+
+static void index_free(struct index *index)
+{
+    table_free(&index->table);
+    pool_free(&index->keys);
+}
+
+/* Where several endpoints list an address, a program joins one that is inspected, if it can. */
+static void index_endpoint(struct index *index, struct endpoint *endpoint)
+{
+    table_put(&index->table, pool_keep(&index->keys, xformat("[%s]", endpoint->name)), endpoint);
+    VEC_EACH (rule, &endpoint->addresses) {
+        const char *key = pool_keep(&index->keys, address_key(rule));
+        const struct endpoint *known = table_get(&index->table, key);
+
+        if (!known || endpoint->model == known || (endpoint->http.inspect && !known->http.inspect))
+            table_put(&index->table, key, endpoint);
+    }
+}
+
+/* `model`, if not NULL, gives the rules. */
+static struct endpoint *add_endpoint(struct index *index, struct address_rule address,
+                                     const struct endpoint *model)
+{
+    struct policy *policy = index->policy;
+    struct endpoint *endpoint = pool_keep(&policy->pool, xalloc(sizeof *endpoint));
+
+    if (model)
+        *endpoint = (struct endpoint){.model = model->model ? model->model : model,
+                                      .connect_to = model->connect_to,
+                                      .allow_private = model->allow_private,
+                                      .level = model->level,
+                                      .http = model->http};
+    endpoint->origin = address.origin;
+    for (size_t number = policy->endpoints.count + 1; !endpoint->name; number++) {
+        AUTO_FREE char *title = xformat("[allow-%zu]", number);
+
+        if (!table_get(&index->table, title))
+            endpoint->name = pool_keep(&policy->pool, xformat("allow-%zu", number));
+    }
+    VEC_PUSH(&endpoint->addresses, address);
+    VEC_PUSH(&policy->endpoints, endpoint);
+    index_endpoint(index, endpoint);
+    return endpoint;
+}
+
+static void copy_programs(struct endpoint *copy, const struct endpoint *model, struct origin origin)
+{
+    VEC_EACH (wanted, &model->wanted)
+        VEC_PUSH(&copy->wanted, (struct wanted){wanted->text, wanted->optional, origin});
+    VEC_EACH (pattern, &model->helpers)
+        strv_add(&copy->helpers, *pattern);
+    VEC_EACH (program, &model->programs) {
+        struct program same = *program;
+
+        same.helpers = (struct strv){0};
+        VEC_EACH (pattern, &program->helpers)
+            strv_add(&same.helpers, *pattern);
+        VEC_PUSH(&copy->programs, same);
+    }
+}
+
+/*
+ * Only the most specific address counts, so a new one would take the rules and the programs of a
+ * wider one out of force. The endpoints that serve it now are therefore repeated for it.
+ */
+static int repeat_wider(struct index *index, struct address_rule address, struct error *error)
+{
+    const struct endpoint *cut = NULL; /* it has rules for only some of the ports */
+    uint64_t best = 0;
+    uint64_t best_cut = 0;
+
+    for (size_t i = 0; i < index->wide; i++) {
+        const struct endpoint *endpoint = index->policy->endpoints.items[i];
+
+        VEC_EACH (rule, &endpoint->addresses) {
+            uint64_t rank = decide_outranked(rule, &address);
+
+            if (address_has_ports(rule, &address)) {
+                best = rank > best ? rank : best;
+            } else if (rank > best_cut && (endpoint->http.inspect || endpoint->connect_to.host)) {
+                best_cut = rank;
+                cut = endpoint;
+            }
+        }
+    }
+    if (cut && best_cut >= best)
+        return error_set(error, EINVAL,
+                         "[endpoint %s] has rules for only some of those ports; allow its ports "
+                         "and the others separately",
+                         cut->name);
+    for (size_t i = 0; best > 0 && i < index->wide; i++) {
+        const struct endpoint *model = index->policy->endpoints.items[i];
+
+        VEC_EACH (rule, &model->addresses)
+            if (decide_outranked(rule, &address) == best && address_has_ports(rule, &address)) {
+                address.plain_http = rule->plain_http;
+                copy_programs(add_endpoint(index, address, model), model, address.origin);
+                break;
+            }
+    }
+    return 0;
+}
+
+/* NULL for an error. */
+static struct endpoint *endpoint_for(struct index *index, const struct allowance *allowance,
+                                     struct error *error)
+{
+    struct address_rule address = allowance->address;
+    AUTO_FREE char *key = address_key(&address);
+
+    if (!table_get(&index->table, key) && repeat_wider(index, address, error) < 0)
+        return NULL;
+
+    struct endpoint *known = table_get(&index->table, key);
+    if (!known)
+        return add_endpoint(index, address, NULL);
+    if (known->addresses.count == 1 || is_wanted(known, allowance->program.text))
+        return known;
+    VEC_EACH (rule, &known->addresses)
+        if (address_compare_hosts(rule, &address) == 0 && address_has_ports(rule, &address) &&
+            address_has_ports(&address, rule))
+            address.plain_http = rule->plain_http;
+    return add_endpoint(index, address, known);
+}
+
 int allow_at_start(struct loader *loader, struct error *error)
 {
     struct policy *policy = loader->policy;
-    CLEANUP(pool_free) struct pool keys = {0};
-    AUTO_TABLE struct table index = {0};
+    CLEANUP(index_free) struct index index = {policy, .wide = policy->endpoints.count};
 
     if (loader->allows.count == 0)
         return 0;
     VEC_EACH (endpoint, &policy->endpoints)
-        index_endpoint(&index, &keys, *endpoint);
+        index_endpoint(&index, *endpoint);
     VEC_EACH (spec, &loader->allows) {
         struct allowance allowance;
 
@@ -107,7 +204,9 @@ int allow_at_start(struct loader *loader, struct error *error)
         if (policy->offline)
             continue;
 
-        struct endpoint *endpoint = endpoint_for(policy, &index, &keys, &allowance.address);
+        struct endpoint *endpoint = endpoint_for(&index, &allowance, error);
+        if (!endpoint)
+            return origin_wrap(error, spec->origin);
         if (!is_wanted(endpoint, allowance.program.text) &&
             loader_add_program(loader, endpoint, &allowance.program, error) < 0)
             return -error->code;
@@ -207,8 +306,7 @@ int policy_allow(struct policy *policy, const char *spec, struct error *error)
     struct origin origin = {LAYER_OPTION, "weirctl allow", 0};
     struct host host = {.pool = &policy->pool, .directory = policy->directory};
     CLEANUP(search_free) struct search search = {&host, policy->search_path, .origin = origin};
-    CLEANUP(pool_free) struct pool keys = {0};
-    AUTO_TABLE struct table index = {0};
+    CLEANUP(index_free) struct index index = {policy, .wide = policy->endpoints.count};
     struct allowance allowance;
     size_t before = policy->endpoints.count;
 
@@ -222,10 +320,13 @@ int policy_allow(struct policy *policy, const char *spec, struct error *error)
     if (result < 0)
         return result;
     VEC_EACH (endpoint, &policy->endpoints)
-        index_endpoint(&index, &keys, *endpoint);
-    result = join_live(policy, endpoint_for(policy, &index, &keys, &allowance.address),
-                       &allowance.program, any ? NULL : &search, error);
-    if (result < 0 && policy->endpoints.count > before)
+        index_endpoint(&index, *endpoint);
+
+    struct endpoint *endpoint = endpoint_for(&index, &allowance, error);
+    if (!endpoint)
+        return -error->code;
+    result = join_live(policy, endpoint, &allowance.program, any ? NULL : &search, error);
+    while (result < 0 && policy->endpoints.count > before)
         endpoint_free(policy->endpoints.items[--policy->endpoints.count]);
     return result;
 }

@@ -129,6 +129,24 @@ static uint64_t specificity(const struct address_rule *rule)
     return (host + 1) << 16 | (uint64_t)(UINT16_MAX - (rule->last_port - rule->first_port));
 }
 
+static bool has_hosts(const struct address_rule *rule, const struct address_rule *other)
+{
+    bool named = other->kind == HOST_NAME || other->kind == HOST_SUFFIX;
+
+    return address_compare_hosts(rule, other) == 0 || (rule->kind == HOST_ANY && named) ||
+           (rule->kind == HOST_SUFFIX && named && is_below(other->name, rule->name)) ||
+           (rule->kind == HOST_BLOCK && other->kind == HOST_BLOCK &&
+            block_holds(&rule->block, &other->block.base));
+}
+
+uint64_t decide_outranked(const struct address_rule *rule, const struct address_rule *by)
+{
+    bool overlaps = rule->first_port <= by->last_port && by->first_port <= rule->last_port &&
+                    has_hosts(rule, by);
+
+    return overlaps && specificity(rule) < specificity(by) ? specificity(rule) : 0;
+}
+
 /* A pattern with no slash is for the file's name; one for a folder takes in all below it. */
 static bool is_helper(const struct strv *patterns, const char *path)
 {

@@ -71,3 +71,6 @@ bool decide_is_ignored(const struct policy *policy, const struct destination *de
 
 /* The proxy through which the host dials HOST:PORT, after no_proxy; or NULL. */
 const struct proxy *decide_proxy(const struct policy *policy, const char *host, uint16_t port);
+
+/* If `by` would take some destination over from `rule`, how specific `rule` is; or else 0. */
+uint64_t decide_outranked(const struct address_rule *rule, const struct address_rule *by);

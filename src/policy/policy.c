@@ -34,6 +34,8 @@ void endpoint_free(struct endpoint *endpoint)
     VEC_FREE(&endpoint->programs);
     VEC_FREE(&endpoint->wanted);
     strv_free(&endpoint->helpers);
+    if (endpoint->model)
+        return;
     VEC_FREE(&endpoint->http.requests);
     VEC_FREE(&endpoint->http.credentials);
     strv_free(&endpoint->http.query);

@@ -180,6 +180,7 @@ struct endpoint {
     bool allow_private;
     unsigned level;
     struct request_policy http;
+    const struct endpoint *model; /* if --allow made it to share another's rules: owns `http` */
 };
 
 struct publish_rule {

@@ -280,8 +280,8 @@ static void a_refused_live_allow_changes_nothing(UNUSED void **state)
     put_program("@/bin/unseen");
     put_program("writable");
     put_link("link", "/bin/sh");
-    load("[network]\ndeny = bad.test\n[endpoint a]\naddress = a.test, b.test\nprogram = env\n"
-         "[endpoint b]\naddress = b.test\nprogram = sh\ninspect = yes",
+    load("[network]\ndeny = bad.test\n[endpoint a]\naddress = *.test\nprogram = sh\n"
+         "[endpoint b]\naddress = *.test\nprogram = env\ninspect = yes",
          "");
     assert_error(policy_allow(&policy, "unseen=c.test", &error), "cannot see");
     assert_error(policy_allow(&policy, "./writable=c.test", &error), "can write");
@@ -289,7 +289,7 @@ static void a_refused_live_allow_changes_nothing(UNUSED void **state)
     assert_error(policy_allow(&policy, "bad.test", &error), "deny");
     assert_error(policy_allow(&policy, "sh=a.test", &error), "under different rules");
     assert_int_equal(policy.endpoints.count, 2);
-    assert_outcome("/bin/sh", NULL, "a.test", 443, "program_not_paired");
+    assert_outcome("/bin/sh", NULL, "a.test", 443, "a");
 
     load(NULL, "--offline --allow a.test");
     assert_error(policy_allow(&policy, "a.test", &error), "offline");

@@ -73,6 +73,17 @@ static void rebuild(struct draft *draft, const struct recorded *recorded)
     }
 }
 
+/* An endpoint that --allow made may have taken its rules from another. */
+static bool is_from_option(const struct recorded *recorded, const struct recorded_line *line)
+{
+    const struct recorded_endpoint *owner =
+        text_equal(line->kind, "endpoint") ? table_get(&recorded->names, line->name) : NULL;
+
+    return text_after(line->origin, "--") ||
+           (owner && text_after(owner->lines.items[0].origin, "--") &&
+            !recorded_is_default(recorded, line));
+}
+
 void restate_run(struct draft *draft, const struct recorded *recorded)
 {
     draft_line(draft, draft_section(draft, "profile", ""), "description",
@@ -83,6 +94,6 @@ void restate_run(struct draft *draft, const struct recorded *recorded)
         else
             include(draft, *profile);
     VEC_EACH (line, &recorded->lines)
-        if (text_after(line->origin, "--"))
+        if (is_from_option(recorded, line))
             copy_line(draft, line);
 }
