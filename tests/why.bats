@@ -97,6 +97,18 @@ py_get() {
     assert_requests web 2
 }
 
+@test "advice follows the site's own order of levels" {
+    serve web http 80
+    put "$CONFIG/site.ini" "[levels]" "order = open, closed"
+    put own.ini "[endpoint low]" "address = a.example.com:80" "program = python3"
+    run weir -p own.ini --level closed curl -s a.example.com b.example.com
+    why
+    assert_equal "$(added)" "level = closed"
+    run weir curl -s web.example.com
+    why
+    assert_equal "$(fixed curl -sS web.example.com)" "hello from web"
+}
+
 @test "git's helper and a bare IPv6 address are allowed" {
     serve web http 80
     run weir sh -c "git ls-remote http://web.example.com/r; curl -s 'http://[$PUBLIC_IP6]/'"

@@ -67,10 +67,10 @@ static size_t rank(const struct strv *order, const char *level)
     return index;
 }
 
-/* Only site.ini may set the order, so it is printed as a comment. */
+/* The log has the order only if site.ini sets it. */
 static void read_levels(struct recorded *recorded)
 {
-    static const char lead[] = "\n; [levels] order =";
+    static const char lead[] = "\n[levels]\norder =";
     const char *found = strstr(recorded->start->policy, lead);
     const char *text = found ? found + strlen(lead) : "";
     AUTO_FREE char *list = xstrndup(text, strcspn(text, ";\n"));
