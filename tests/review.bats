@@ -17,6 +17,22 @@ store() {
     echo "$STATE/runs/$(last_run)/review"
 }
 
+@test "a symlink that leads to something protected or labelled is replaced only by name" {
+    put scripts/env "# harmless"
+    put real/q3 figures
+    ln -s scripts/env .envrc
+    ln -s real reports
+    put "$CONFIG/site.ini" "[data reports]" "path = ~/project/reports" "level = confidential"
+    review 'rm .envrc reports; echo run-me >.envrc; mkdir reports; echo x >plain'
+    weirctl apply
+    assert_file plain x
+    assert_equal "$(readlink .envrc reports)" $'scripts/env\nreal'
+    assert_equal "$(weirctl level real)" confidential
+    weirctl apply .envrc
+    assert_file .envrc run-me
+    assert_file scripts/env "# harmless"
+}
+
 @test "the project is untouched until apply, and diff shows each kind of change" {
     put text one two three
     put gone bye

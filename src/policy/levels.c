@@ -308,7 +308,8 @@ static void pin_link(struct policy *policy, const struct path_link *link)
         return;
     if (cover->access != ACCESS_WRITE) {
         policy->paths.items[cover - policy->paths.items].pin = true;
-        return;
+        if (cover->access != ACCESS_REVIEW)
+            return;
     }
 
     size_t at = 0;

@@ -241,7 +241,7 @@ static void gather_links(struct resolver *resolver)
             struct path_link link = candidate->found.links[i];
             const struct path_rule *around = policy_rule_above(policy, link.path);
 
-            link.pin = candidate->rule.pin && around && around->access == ACCESS_WRITE;
+            link.pin = candidate->rule.pin && reaches_host(around);
             if (link_is_needed(policy, candidate, &link, around))
                 VEC_PUSH(&policy->links, link);
         }

@@ -91,6 +91,9 @@ static int describe_review(const struct guard *guard, struct error *error)
         if ((rule->access == ACCESS_PROTECT || rule->access == ACCESS_HIDE) &&
             !(rule->git_config && git_path_is_internal(rule->path)) && !guard_git_owns(guard, rule))
             strv_add(&protected, rule->path);
+    VEC_EACH (link, &policy->links)
+        if (link->pin)
+            strv_add(&protected, link->path);
     return review_set_rules(&guard->run, policy->levels.items[policy->level], &protected, error);
 }
 
