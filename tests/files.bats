@@ -236,6 +236,14 @@ load lib/common
     refute_output_has "$(last_run)"
 }
 
+@test "a run that may make namespaces, and so could rename, has no folder of weir's in a write grant" {
+    run weir -p nested --write ~ touch ran
+    assert_status 125
+    assert_output_has "allow = namespaces" "weir's own" "$HOME"
+    assert_absent ran
+    weir -p nested --read ~ touch ran
+}
+
 @test "a profile in use and the --audit file cannot be changed from inside" {
     put rules/mine.ini '[profile]'
     run weir -p rules/mine.ini --audit log.jsonl sh -c 'for file in rules/mine.ini log.jsonl; do

@@ -225,6 +225,15 @@ SPILL='s=$(cat reports/q3); echo "$s" >out/file; touch "out/$s"; ln -sf "$s" out
     high -p nested.ini --write out true
 }
 
+@test "nor a higher file under review, which apply would write under its new name" {
+    put plan "$SECRET"
+    weirctl classify plan confidential
+    run weir -p nested --review . true
+    assert_status 125
+    assert_output_has "$PROJECT/plan" "a folder that has the level"
+    weir -q -p nested --redirect . true
+}
+
 @test "not by locking the folder above, and opening it again from inside" {
     put a/data/file "$SECRET"
     weirctl classify a/data confidential

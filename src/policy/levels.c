@@ -237,6 +237,17 @@ static int check_movable(const struct levels *levels, const char *path, struct e
                                 "`allow = namespaces` would let the run move %s away from its "
                                 "level; drop that, or grant %s with --review",
                                 path, rule->path);
+
+    /* An overlay renames no folder of the host's, but copies a file up with its contents. */
+    const struct path_rule *cover = policy_rule_above(policy, path);
+    AUTO_FREE char *parent = path_parent(path);
+    struct found found = host_find(levels->host, path);
+    if (cover && cover->access == ACCESS_REVIEW && S_ISREG(found.mode) && found.link_count == 0 &&
+        level_at(levels, parent) <= policy->level)
+        return origin_error(error, policy->origins.namespaces,
+                            "`allow = namespaces` would let the run move %s away from its level; "
+                            "drop that, or keep the file in a folder that has the level",
+                            path);
     return 0;
 }
 

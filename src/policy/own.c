@@ -7,11 +7,34 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+/* A mount keeps a name in place only in its own namespace, so a run that makes more can rename. */
+static int check_movable(struct loader *loader, const char *path, const char *why,
+                         struct error *error)
+{
+    const struct policy *policy = loader->policy;
+    struct found found = host_find(&loader->resolver.host, path);
+
+    VEC_EACH (rule, &policy->paths) {
+        bool holds = path_within(rule->path, found.path);
+
+        for (size_t i = 0; i < found.link_count; i++)
+            holds |= path_within(rule->path, found.links[i].path);
+        if (holds && rule->access == ACCESS_WRITE)
+            return origin_error(error, policy->origins.namespaces,
+                                "`allow = namespaces` would let the run replace %s, which is %s; "
+                                "drop that, or write to less than all of %s",
+                                path, why, rule->path);
+    }
+    return 0;
+}
+
 static int hide(struct loader *loader, const char *path, const char *why, unsigned flags,
                 struct error *error)
 {
     struct origin origin = {LAYER_IMPLIED, why, 0};
 
+    if (path && loader->policy->allow_namespaces && check_movable(loader, path, why, error) < 0)
+        return -error->code;
     return path ? resolver_add(&loader->resolver, path, ACCESS_HIDE, origin,
                                RULE_OPTIONAL | RULE_OWN | flags, error)
                 : 0;
