@@ -165,6 +165,9 @@ working directory writable. There and at the top of its checkout, it protects
 what the host runs later: git's hooks and configuration, *.envrc*, *.env*, and
 the settings of editors and agents. Run *weirctl show* for the list.
 
+Cargo's _config.toml_ can hold tokens, so it needs a *read* of yours. So does
+mise's, if it sets a variable or names a token or a URL.
+
 What weir grants by itself gives way to your rules:
 
 - It never reopens something under your *hide*. If the working directory or a

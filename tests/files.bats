@@ -326,6 +326,25 @@ load lib/common
     assert_output $'hello\nENOENT'
 }
 
+@test "a toolchain's settings are not shown where they can hold a token" {
+    put ~/.cargo/config.toml '[registries.own]' 'token = "made-up"'
+    put ~/.npm-global/etc/npmrc '//registry.test/:_authToken=made-up'
+    put ~/.config/mise/age.txt made-up
+    put ~/.config/mise/config.toml '[tools]' 'node = "22"'
+    run weir -q grep -rs made-up "$HOME"
+    assert_output ""
+    assert_contains "$(weir cat ~/.config/mise/config.toml)" node
+
+    local setting
+    for setting in $'[env]\nX = "made-up"' 'env.X = "made-up"' $'[settings]\ngithub_token = "made-up"'; do
+        put ~/.config/mise/config.toml "$setting"
+        run weir -q grep -rs made-up "$HOME"
+        assert_output ""
+    done
+    assert_contains "$(weirctl show)" "mise/config.toml is not shown"
+    assert_contains "$(weir --read ~/.config/mise cat ~/.config/mise/config.toml)" made-up
+}
+
 @test "a toolchain's credentials are not shown with it" {
     put ~/.cargo/bin/cargo text
     put ~/.cargo/credentials.toml made-up

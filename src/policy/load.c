@@ -156,6 +156,13 @@ static int temper(struct loader *loader, struct written_path *written, const cha
 
     if (written->access == ACCESS_READ && is_base && (!found.mode || is_in_project(policy, &found)))
         return 0;
+    if (is_base && text_ends(path, "/mise/config.toml") && mise_has_secrets(canonical)) {
+        strv_take(&loader->policy->warnings,
+                  xformat("%s is not shown, as it may hold secrets; mise's shims need it, so grant "
+                          "it with `read` if it holds none",
+                          path));
+        return 0;
+    }
     if (path_within(canonical, policy->home)) {
         if (!is_directory || named >= 0)
             return 0;
