@@ -89,5 +89,10 @@ AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers],
   [build the libFuzzer targets (needs clang)])])
 AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 
+dnl The folders reach the compiler as flags, and make does not notice when those change.
+AC_DEFINE_UNQUOTED([CONFIGURED_FOLDERS],
+  ["$prefix $exec_prefix $bindir $libexecdir $sysconfdir $datarootdir $datadir"],
+  [Unused: it is here so that a new prefix rebuilds the programs.])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
