@@ -84,7 +84,7 @@ Expansion
 Paths
 	A relative path starts at the working directory. *\** matches within one
 	folder, once, at start. It matches a leading dot in *hide*, *protect* and
-	*path*, and not in a grant.
+	*path*, and not in a grant. *\*\** is an error.
 
 Optional values
 	A missing path, program or variable is an error, unless the value starts

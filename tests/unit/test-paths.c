@@ -72,6 +72,12 @@ static void patterns_stay_in_one_folder(UNUSED void **state)
     assert_access("c/d.pem", "write");
     assert_access("~/notes", "read");
     assert_access("~/.ssh", "unseen");
+    assert_refused("[files]\nhide = ?**/d.pem", "", ":2: **/d.pem: a path has no **");
+    assert_refused("[files]\nprotect = c/**", "", "a path has no **");
+    assert_refused("[data d]\npath = **.pem\nlevel = secret", "", "a path has no **");
+    put("*e", "");
+    load("[files]\nhide = \"\\**\"", "");
+    assert_access("*e", "hide");
 }
 
 static void base_reopens_nothing(UNUSED void **state)
