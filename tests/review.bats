@@ -179,6 +179,27 @@ store() {
     assert_equal "$(stat -c %a tool)" 755
 }
 
+@test "after a later run, diff, apply and discard name the run whose changes wait" {
+    review 'echo x >a; echo x >.envrc'
+    id=$(last_run)
+    weir true
+    for command in diff apply discard; do
+        run weirctl "$command"
+        assert_success
+        assert_output_has "weirctl diff $id"
+    done
+    run weirctl apply "$id"
+    assert_status 2
+    assert_output_has --run
+    assert_absent a
+
+    run weirctl apply --run "$id"
+    assert_output_has "weirctl discard $id"
+    weirctl discard "$id"
+    run weirctl diff
+    refute_output_has earlier
+}
+
 @test "named paths are applied with the folders above them, and the rest waits" {
     put f old
     review 'mkdir -p d/e; echo 1 >d/e/a; echo 2 >d/b; rm f; mkdir f; echo 3 >f/g; chmod 500 d'

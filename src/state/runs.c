@@ -107,8 +107,8 @@ int run_find(struct run *run, const char *state, const char *prefix, struct erro
     return run_open(run, state, found, error);
 }
 
-int run_find_latest(struct run *run, const char *state, const char *directory, bool live_only,
-                    struct error *error)
+static int find_latest(struct run *run, const char *state, const char *directory, bool live_only,
+                       bool changed_only, struct error *error)
 {
     AUTO_STRV struct strv ids = {0};
     int result = live_only ? runs_list_live(state, &ids, error) : runs_list(state, &ids, error);
@@ -119,7 +119,8 @@ int run_find_latest(struct run *run, const char *state, const char *directory, b
         AUTO_RUN struct run candidate = RUN_NONE;
         AUTO_START struct run_start start = {0};
 
-        if (run_open(&candidate, state, ids.items[i], error) < 0)
+        if (run_open(&candidate, state, ids.items[i], error) < 0 ||
+            (changed_only && !run_has_changes(&candidate)))
             continue;
         result = run_start_read(&start, &candidate, error);
         if (result == -EPROTONOSUPPORT)
@@ -132,6 +133,17 @@ int run_find_latest(struct run *run, const char *state, const char *directory, b
     }
     return error_set(error, ENOENT, "no %srun was started in %s; name one from `weirctl runs`",
                      live_only ? "live " : "", directory);
+}
+
+int run_find_latest(struct run *run, const char *state, const char *directory, bool live_only,
+                    struct error *error)
+{
+    return find_latest(run, state, directory, live_only, false, error);
+}
+
+int run_find_changed(struct run *run, const char *state, const char *directory, struct error *error)
+{
+    return find_latest(run, state, directory, false, true, error);
 }
 
 bool run_is_live(const struct run *run)

@@ -23,6 +23,10 @@ int run_find(struct run *run, const char *state, const char *prefix, struct erro
 int run_find_latest(struct run *run, const char *state, const char *directory, bool live_only,
                     struct error *error);
 
+/* The same, for the newest that has changes to review. */
+int run_find_changed(struct run *run, const char *state, const char *directory,
+                     struct error *error);
+
 /* Where it cannot tell, each of these two says true. */
 bool run_is_live(const struct run *run);
 bool run_has_changes(const struct run *run); /* that wait for review */

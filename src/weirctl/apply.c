@@ -130,8 +130,10 @@ static int make_choice(struct choice *choice, const struct strv *words, struct e
         choose(choice, NULL);
     VEC_EACH (word, words)
         if (!**word || !choose(choice, resolve(&choice->review->pool, *word)))
-            return error_set(error, ENOENT, "no change to \"%s\" waits; `weirctl diff` lists them",
-                             *word);
+            return error_set(
+                error, ENOENT,
+                "no change to \"%s\" waits; `weirctl diff` lists them, and --run names another run",
+                *word);
     choose_folders(choice);
     choose_newest(choice);
     return 0;
@@ -168,8 +170,9 @@ static void tell_rest(struct review *review, const struct run *run)
             out_line(COLOUR_YELLOW, "protected, so applied only by name: %s",
                      change_short_path(change->path));
     }
-    out_line(COLOUR_NONE, "%zu still kept; see `weirctl diff %s`, or drop with `weirctl discard`",
-             review_pending(review), run->id);
+    out_line(COLOUR_NONE,
+             "%zu still kept; see `weirctl diff %s`, or drop with `weirctl discard %s`",
+             review_pending(review), run->id, run->id);
 }
 
 int command_apply(char **args, struct error *error)
@@ -200,6 +203,8 @@ int command_apply(char **args, struct error *error)
     out_line(COLOUR_NONE, "applied %zu change%s", before - left, before - left == 1 ? "" : "s");
     if (left > 0)
         tell_rest(&review, &run);
+    if (!name && before == 0)
+        ctl_tell_other_changes(&run);
     return choice.refused > 0 ? EXIT_REFUSED : 0;
 }
 
@@ -223,5 +228,7 @@ int command_discard(char **args, struct error *error)
     if ((result = review_discard(&run, error)) < 0)
         return result;
     out_line(COLOUR_NONE, "discarded %zu change%s", count, count == 1 ? "" : "s");
+    if (operands.count == 0 && count == 0)
+        ctl_tell_other_changes(&run);
     return 0;
 }

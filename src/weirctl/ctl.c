@@ -113,3 +113,15 @@ int ctl_find_live_run(struct run *run, const char *name, struct error *error)
     }
     return result;
 }
+
+void ctl_tell_other_changes(const struct run *run)
+{
+    AUTO_FREE char *state = NULL;
+    AUTO_FREE char *directory = realpath(".", NULL);
+    AUTO_RUN struct run other = RUN_NONE;
+    struct error error;
+
+    if (directory && ctl_state(&state, &error) == 0 &&
+        run_find_changed(&other, state, directory, &error) == 0 && !text_equal(other.id, run->id))
+        say("an earlier run from here has changes; see: weirctl diff %s", other.id);
+}

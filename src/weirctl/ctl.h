@@ -33,3 +33,6 @@ int ctl_find_run(struct run *run, const char *name, struct error *error);
 
 /* The same, for a run that must be live. */
 int ctl_find_live_run(struct run *run, const char *name, struct error *error);
+
+/* For a default RUN that has no changes: names the latest other run from here that has some. */
+void ctl_tell_other_changes(const struct run *run);

@@ -199,5 +199,7 @@ int command_diff(char **args, struct error *error)
         out_json(list);
     else if (review_pending(&review) == 0)
         say("run %s has no changes to review", run.id);
+    if (!as_json && operands.count == 0 && review_pending(&review) == 0)
+        ctl_tell_other_changes(&run);
     return 0;
 }
