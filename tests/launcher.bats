@@ -72,6 +72,15 @@ load lib/common
     run -126 weir ./folder
 }
 
+@test "127 too for an agent that is not installed" {
+    put "$CONFIG/agent.ini" "[profile]" "auto = yes" "[endpoint a]" "address = a.test" "program = agent"
+    run -127 weir agent
+    assert_output "weir: agent: command not found"
+    run -127 weir ./agent
+    run -125 weir -p agent true
+    assert_output_has 'the program "agent" is not on PATH'
+}
+
 @test "a script with no #! line runs, as from a shell" {
     put script "echo plain script"
     chmod +x script

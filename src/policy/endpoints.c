@@ -44,6 +44,18 @@ static int add_one_program(struct loader *loader, struct endpoint *endpoint, con
     return 1;
 }
 
+/* In an agent's own profile, its name means the copy that the user has asked to run. */
+static bool means_command(struct loader *loader, const struct value *name)
+{
+    const struct agent *agent = &loader->agent;
+
+    return agent->name && name->origin.line && text_equal(name->text, agent->name) &&
+           text_equal(
+               host_find(&loader->resolver.host, loader_from_start(loader, name->origin.file)).path,
+               agent->profile);
+}
+
+/* Returns 0 if it is COMMAND that is missing: that is for the sandbox to say, with status 127. */
 static int not_found(struct loader *loader, const struct value *name, struct error *error)
 {
     CLEANUP(search_free)
@@ -54,21 +66,12 @@ static int not_found(struct loader *loader, const struct value *name, struct err
         return origin_error(error, name->origin,
                             "%s is a script or shim, and the program that it runs is missing",
                             search.path);
+    if (means_command(loader, name))
+        return 0;
     return origin_error(error, name->origin, "the program \"%s\" is not %s%s", name->text,
                         strchr(name->text, '/') ? "there" : "on PATH",
                         name->origin.layer == LAYER_USER ? "; write ? before it if it is optional"
                                                          : "");
-}
-
-/* In an agent's own profile, its name means the copy that the user has asked to run. */
-static bool means_command(struct loader *loader, const struct value *name)
-{
-    const struct agent *agent = &loader->agent;
-
-    return agent->name && name->origin.line && text_equal(name->text, agent->name) &&
-           text_equal(
-               host_find(&loader->resolver.host, loader_from_start(loader, name->origin.file)).path,
-               agent->profile);
 }
 
 /* A pattern with no slash is for names on PATH. */
@@ -131,8 +134,9 @@ int loader_add_program(struct loader *loader, struct endpoint *endpoint, const s
             note_wanted(loader, endpoint, *path, name->optional, name->origin);
         any |= result > 0;
     }
-    if (!any && (!name->optional || text_equal(name->text, "*")))
-        return not_found(loader, name, error);
+    if (!any && (!name->optional || text_equal(name->text, "*")) &&
+        not_found(loader, name, error) < 0)
+        return -error->code;
     if (!any)
         note_wanted(loader, endpoint, name->text, true, name->origin);
     return 0;

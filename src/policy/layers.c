@@ -198,8 +198,7 @@ static int apply_automatic(struct loader *loader, const struct options *options,
         return options->profiles.count ? 0 : -error->code;
     if (!profile_is_automatic(loader, &profile))
         return 0;
-    if (strchr(options->command[0], '/'))
-        loader->agent = (struct agent){name, options->command[0], profile.canonical};
+    loader->agent = (struct agent){name, options->command[0], profile.canonical};
     if (table_get(&loader->files_read, profile.canonical))
         return 0;
     if (options->profiles.count) {

@@ -35,7 +35,7 @@ struct source {
     struct named_section *section;
 };
 
-/* A COMMAND given as a path, for which there is an automatic profile. */
+/* A COMMAND for which there is an automatic profile. */
 struct agent {
     const char *name, *command;
     const char *profile; /* canonical */
