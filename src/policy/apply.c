@@ -73,6 +73,10 @@ static int unknown_key(enum section section, const char *name, struct origin ori
     struct spelling spelling = {.word = name};
     AUTO_BUF struct buf valid = {0};
 
+    if (section == SECTION_NETWORK && strcasecmp(name, "allow") == 0)
+        return origin_error(
+            error, origin,
+            "[network] has no `allow`; write [endpoint NAME], with `address` and `program`");
     for (const struct key *key = profile_keys; key < profile_keys + profile_key_count; key++) {
         if (strcasecmp(key->name, name) == 0)
             return origin_error(

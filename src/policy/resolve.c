@@ -71,6 +71,9 @@ static int check_absent(const struct candidate *candidate, const char *path, str
         return restricts(rule->access);
     if (failure != ENOENT)
         return origin_error(error, rule->origin, "%.300s: %s", path, strerror(failure));
+    if (strchr(path, '$') && origin_is_user(rule->origin))
+        return origin_error(error, rule->origin, "%s does not exist; a variable is written ${NAME}",
+                            path);
     return origin_error(error, rule->origin, "%s does not exist%s", path,
                         origin_is_user(rule->origin) ? "; write ? before it if it is optional"
                                                      : "");

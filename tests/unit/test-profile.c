@@ -71,6 +71,8 @@ static void mistakes_name_their_line_and_fix(UNUSED void **state)
         {"[files]\nread = ${NOPE}/a", ":2: ${NOPE} is not set"},
         {"[files]\nread = ${a", ":2: expected ${NAME}"},
         {"[files]\nhide = nope", "/nope does not exist; write ?"},
+        {"[files]\nhide = $HOME/a", "/$HOME/a does not exist; a variable is written ${NAME}"},
+        {"[network]\nallow = a.test", ":2: [network] has no `allow`; write [endpoint NAME]"},
         {"[files]\nread = no*pe", ":2: nothing matches no*pe"},
         {"[files]\nread = \x1b[2J", ":2: the line has a control character"},
         {"\xff\xfe[", ":1: the file is in UTF-16"},
