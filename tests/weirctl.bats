@@ -28,6 +28,12 @@ fetch() {
     done
 }
 
+@test "a misspelt command gets the nearest one" {
+    run weirctl aply
+    assert_status 2
+    assert_output 'weirctl: unknown command "aply"; did you mean "apply"?'
+}
+
 @test "output that cannot be written is an error" {
     run sh -c 'weirctl --help >/dev/full'
     assert_status 2

@@ -1,5 +1,6 @@
 /* weirctl: all that happens before, beside or after a run. This file only picks the subcommand. */
 #include "base/text.h"
+#include "policy/value.h"
 #include "weirctl/commands.h"
 #include "weirctl/ctl.h"
 
@@ -69,8 +70,11 @@ static bool is_help(const char *word)
 
 static int run_command(const char *name, char **args, struct error *error)
 {
+    struct spelling spelling = {.word = name};
+
     for (const struct command *command = commands; command < commands + COUNT(commands);
          command++) {
+        spelling_offer(&spelling, command->name);
         if (!text_equal(command->name, name))
             continue;
 
@@ -80,8 +84,9 @@ static int run_command(const char *name, char **args, struct error *error)
         print_usage(command);
         return 0;
     }
-    return error_set(error, EINVAL, "unknown %s \"%s\"; try `weirctl --help`",
-                     *name == '-' ? "option" : "command", name);
+    error_set(error, EINVAL, "unknown %s \"%s\"%s", *name == '-' ? "option" : "command", name,
+              spelling.best ? "" : "; try `weirctl --help`");
+    return spelling_suggest(&spelling, error);
 }
 
 static int dispatch(char **args, struct error *error)
