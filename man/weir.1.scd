@@ -144,7 +144,9 @@ That of _COMMAND_. If it dies of a signal, so does weir. Otherwise:
 
 *ECONNREFUSED*
 	The server or the proxy refused, or the name led to an address that it may
-	not: the host's own, or a private one under a wildcard.
+	not: the host's own, or a private one under a wildcard. A port of
+	*localhost* that no endpoint lists is the sandbox's own, so a server on the
+	host is not reached, and that is not a denial.
 
 *EHOSTUNREACH*
 	The name was not found, or the server cannot be reached. *weirctl log* says

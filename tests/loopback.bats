@@ -49,6 +49,14 @@ print(struct.unpack("3i", peer)[1] == os.getuid(), client.getpeername())'
     assert_connections other 0
 }
 
+@test "a port of the host that is not granted is no denial, and why says how to reach it" {
+    serve database echo 127.0.0.1:5000
+    run weir probe connect 127.0.0.1:5000
+    assert_output ECONNREFUSED
+    run weirctl why
+    assert_output_has "Nothing was denied" "--allow localhost:PORT"
+}
+
 @test "localhost:PORT is reached on either loopback address" {
     serve near echo 127.0.0.1:5000
     [[ $(probe connect '[::1]:9') == ECONNREFUSED ]] || skip "no IPv6 here"

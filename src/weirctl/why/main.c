@@ -137,7 +137,9 @@ static void print_heading(const struct gathered *all)
     else
         puts("# The log does not hold the run's policy, so give its profiles with -p as well.");
     if (all->chosen->refusals.count == 0)
-        puts("# Nothing was denied. For a file that could not be used, try `weirctl why --path`.");
+        puts("# Nothing was denied. For a file that could not be used, try `weirctl why --path`.\n"
+             "# localhost is the sandbox's own: for a server on the host, use --allow "
+             "localhost:PORT.");
     else
         puts("# Read each line before you use this with `weir -p FILE`: a denial may have been "
              "right.");
