@@ -161,6 +161,11 @@ load lib/common
     assert_output ""
 }
 
+@test "a lost file's name is quoted in the command that weir suggests" {
+    run weir touch "$HOME/a b;c"
+    assert_output_has "weirctl why --path '$HOME/a b;c'"
+}
+
 @test "a lost file's name cannot send control characters to the terminal" {
     run weir sh -c 'echo text >"$HOME/$(printf "name\033[2J")"'
     assert_output_has name

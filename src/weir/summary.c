@@ -1,6 +1,8 @@
 /* What weir says after a run. A clean one gets nothing, and none gets more than five lines. */
 #include "weir/launch.h"
 
+#include "base/words.h"
+
 #include <inttypes.h>
 
 enum { MAX_LINES = 5 };
@@ -29,11 +31,14 @@ static void add_files(const struct launch *launch, struct strv *lines)
     if (outcome->to_review > outcome->moved_aside)
         strv_take(lines, xformat("%zu change%s kept for review; see: weirctl diff %s",
                                  outcome->to_review, plural(outcome->to_review), launch->run.id));
-    if (outcome->lost > 0)
-        strv_take(lines,
-                  xformat("%zu file%s written to the tmpfs %s gone; see: weirctl why --path %s",
-                          outcome->lost, plural(outcome->lost), outcome->lost == 1 ? "is" : "are",
-                          outcome->first_lost));
+    if (outcome->lost > 0) {
+        AUTO_BUF struct buf line = {0};
+
+        buf_format(&line, "%zu file%s written to the tmpfs %s gone; see: weirctl why --path",
+                   outcome->lost, plural(outcome->lost), outcome->lost == 1 ? "is" : "are");
+        words_add(&line, outcome->first_lost);
+        strv_add(lines, buf_text(&line));
+    }
 }
 
 static void add_denials(const struct launch *launch, size_t room, struct strv *lines)
