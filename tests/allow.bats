@@ -45,6 +45,19 @@ assert_narrow() {
     assert_narrow
 }
 
+@test "over TLS, a live run's new program is held to the rules too" {
+    serve api https 443
+    put own.ini "[network]" "ca = $TEST_CA" "[endpoint own]" "address = *.example.com" \
+        "program = python3" "request = GET /ok"
+    spawn live weir -p own.ini sh -c "echo ready; $LIB/hold; curl -s https://a.example.com/ok https://a.example.com/other"
+    wait_for_output live ready
+    weirctl allow curl=a.example.com
+    touch go
+    finish live
+    assert_requests api 1
+    assert_denied curl a.example.com:443 request_not_allowed
+}
+
 @test "show and why give such a policy back with its rules" {
     endpoint "http://*.example.com"
     weirctl show -p own.ini --allow curl=a.example.com:80 >"$SCRATCH/shown.ini"
