@@ -281,7 +281,8 @@ never undoes a narrow one's rules. At that address a named program beats a
 helper, and both beat *\**. Two endpoints that would tie must have the same
 rules. *--allow* for an address that an endpoint lists, or covers with a
 wildcard, a block or a range, gives the program that address alone, under that
-endpoint's rules and level. The endpoint's own programs keep it. A range of
+endpoint's rules and level. The endpoint's own programs keep it, and as with
+any exact name, it may then lead to a private address. A range of
 ports is refused if such rules cover only a part of it.
 
 A name that resolves to the host itself, or to a link-local address, is refused
