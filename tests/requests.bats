@@ -46,6 +46,19 @@ HOST='Host: api.example.com\r\n'
     assert_requests api 2
 }
 
+@test "the log keeps the reason for a refusal, and why tells it where it has no line" {
+    api "request = GET /a/**"
+    fetch "$API/a//b"
+    assert_blocked malformed_request
+    run weirctl why
+    assert_output_has "The program was told: the path holds an empty segment."
+    assert_requests api 0
+
+    fetch "$API/a/b"
+    assert_fetched
+    assert_equal "$(audit 'map(.unmapped.reason | values) | length')" 0
+}
+
 @test "every request on a connection is judged, kept alive or pipelined" {
     api "request = GET /ok/*"
     run inspected curl -sS -o /dev/null -o /dev/null -o /dev/null -w '%{http_code}:%{num_connects} ' \

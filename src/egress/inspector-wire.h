@@ -41,7 +41,7 @@ enum note_type {
 
     /* From weir-inspect */
     NOTE_READY,   /* TEXT_CERTIFICATE, if there is a CA; or TEXT_FAILURE */
-    NOTE_REQUEST, /* slot, cause, status, flags, TEXT_METHOD to TEXT_MODEL */
+    NOTE_REQUEST, /* slot, cause, status, flags, TEXT_METHOD to TEXT_REASON */
     NOTE_CLOSED,  /* slot, bytes, TEXT_FAILURE; `cause` if the TLS handshake was refused */
     NOTE_TYPES,
 };
@@ -53,6 +53,7 @@ enum note_text {
     TEXT_PATH,
     TEXT_QUERY_NAMES,
     TEXT_MODEL,
+    TEXT_REASON,
     TEXT_HOST,
     TEXT_CERTIFICATE,
     TEXT_FAILURE,

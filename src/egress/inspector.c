@@ -122,6 +122,7 @@ static void record_request(struct inspector *inspector, const struct inspection 
         .query_names = note->text[TEXT_QUERY_NAMES],
         .model = note->text[TEXT_MODEL],
         .cause = denied ? cause_name(note->is.cause) : NULL,
+        .reason = denied ? note->text[TEXT_REASON] : NULL,
         .status = note->is.status,
         /* A client that is told 426 falls back, which is what that answer is for. */
         .expected = denied && (note->is.status == 426 ||

@@ -31,7 +31,8 @@ static void ask_to_log(struct session *session)
                               .text = {[TEXT_METHOD] = exchange->request.method,
                                        [TEXT_PATH] = exchange->request.path,
                                        [TEXT_QUERY_NAMES] = names.data,
-                                       [TEXT_MODEL] = exchange->judgement.model}};
+                                       [TEXT_MODEL] = exchange->judgement.model,
+                                       [TEXT_REASON] = exchange->judgement.reason}};
     channel_send(&session->service->channel, &note, NULL);
     session_enter(session, STATE_LOG);
 }

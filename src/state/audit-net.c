@@ -196,10 +196,12 @@ static void put_request(struct buf *line, const struct audit_connection *connect
         put_number(line, "code", request->status);
         put_end(line, "}");
     }
-    if ((request->method && !common_method) || request->model || request->expected) {
+    if ((request->method && !common_method) || request->model || request->reason ||
+        request->expected) {
         put_raw(line, "unmapped", "{");
         put_text(line, "method", common_method ? NULL : request->method);
         put_text(line, "model", request->model);
+        put_text(line, "reason", request->reason);
         if (request->expected)
             put_raw(line, "expected", "true");
         put_end(line, "}");

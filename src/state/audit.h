@@ -97,6 +97,7 @@ struct audit_request {
     const char *query_names;            /* joined by "&", with no values; or NULL */
     const char *model;                  /* or NULL */
     const char *cause;                  /* NULL if allowed */
+    const char *reason;                 /* what the client was told of the cause; or NULL */
     int status;                         /* weir's own answer, or 0 */
     bool expected;
 };

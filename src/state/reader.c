@@ -56,6 +56,7 @@ static void read_request(struct log_entry *entry)
     entry->path = log_entry_text(entry, "http_request.url.path");
     entry->query = log_entry_text(entry, "http_request.url.query_string");
     entry->model = log_entry_text(entry, "unmapped.model");
+    entry->reason = log_entry_text(entry, "unmapped.reason");
 }
 
 static void read_members(struct log_entry *entry)

@@ -25,7 +25,7 @@ struct log_entry {
     const char *code, *detail; /* of a denial, the reason and the cause */
     const char *program;
     const char *hostname, *ip, *socket, *protocol, *endpoint;
-    const char *method, *scheme, *path, *query, *model;
+    const char *method, *scheme, *path, *query, *model, *reason;
     const char *finding; /* its type */
 };
 

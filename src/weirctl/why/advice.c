@@ -359,7 +359,7 @@ static const struct remedy {
     [CAUSE_PROTOCOL_NOT_ALLOWED] = {NULL, "only TCP leaves, and only with TLS where requests are "
                                           "read, unless the address is http://"},
     [CAUSE_NAME_MISMATCH] = {NULL, "it connected to one name, and asked the server for another"},
-    [CAUSE_BODY_TOO_LARGE] = {NULL, "the body outgrew max-body, and its size is not known"},
+    [CAUSE_BODY_TOO_LARGE] = {NULL, "the body outgrew a limit, and the log lacks its size"},
     [CAUSE_FOREIGN_CREDENTIAL] = {NULL, "the request held a key other than the one granted, so it "
                                         "was for someone else's account"},
     [CAUSE_MALFORMED_REQUEST] = {NULL, "servers could read that request in different ways"},
@@ -430,5 +430,7 @@ void advise(struct adviser *adviser, const struct refusal *refusal)
     if (obstacle) {
         draft_comment(&adviser->draft, NULL, "%s", told.data);
         draft_comment(&adviser->draft, NULL, "  No line is given: %s.", obstacle);
+        if (entry->reason)
+            draft_comment(&adviser->draft, NULL, "  The program was told: %s.", entry->reason);
     }
 }

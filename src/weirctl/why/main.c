@@ -73,7 +73,8 @@ static char *kind_of(const struct log_entry *entry)
     const char *const parts[] = {entry->program, entry->hostname ? entry->hostname : entry->ip,
                                  entry->socket,  entry->detail,
                                  entry->method,  entry->path,
-                                 entry->query,   entry->model};
+                                 entry->query,   entry->model,
+                                 entry->reason};
     struct buf kind = {0};
 
     buf_format(&kind, "%lld", entry->port);
