@@ -45,6 +45,29 @@ released() {
     assert_equal "$(weirctl level reports/q3)" confidential
 }
 
+@test "classify warns of what git tracks, in a worktree too" {
+    make_repo repo
+    put repo/figures/q3 "made up"
+    put repo/fig/q3 "made up"
+    git -C repo add figures
+    git -C repo commit -qm "Add figures"
+    git -C repo worktree add -q ../tree
+    put tree/new "made up"
+    git -C tree add new
+    for path in repo/figures repo/README tree/new; do
+        run weirctl classify "$path" confidential
+        assert_success
+        assert_output_has "warning: git tracks $PROJECT/$path:"
+    done
+    run weir -q -C repo git show HEAD:figures/q3
+    assert_output "made up"
+
+    for path in repo/fig repo; do
+        run weirctl classify "$path" confidential
+        assert_output "$PROJECT/$path is confidential"
+    done
+}
+
 @test "classify does not promise what a live run would undo" {
     stay low
     run weirctl classify reports secret

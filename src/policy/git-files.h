@@ -40,6 +40,8 @@ struct git_index {
     struct strv gitlinks; /* the submodules' paths, from the top of the checkout */
     char shared[80];      /* the file that holds the rest of a split index, or "" */
     VEC(size_t) wanted;   /* the positions in that file of entries that are gitlinks now */
+    const char *sought;   /* if the caller sets it, a path from the top of the checkout */
+    bool has_sought;      /* whether an entry is at or below that path */
 };
 
 /*

@@ -118,6 +118,8 @@ static void read_entry(struct parser *parser)
     }
     place.unnamed_gitlink = is_gitlink && parser->name.size == 0;
     VEC_PUSH(&parser->places, place);
+    if (index->sought && path_within(index->sought, buf_text(&parser->name)))
+        index->has_sought = true;
     if (!in->bad && is_gitlink && parser->name.size > 0) {
         in->bad = !is_plain(parser->name.data);
         strv_add(&index->gitlinks, parser->name.data);

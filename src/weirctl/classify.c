@@ -1,6 +1,9 @@
 /* weirctl classify, which raises a path's level, and weirctl level, which tells it. */
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/text.h"
+#include "policy/git-files.h"
+#include "policy/git.h"
 #include "weirctl/commands.h"
 #include "weirctl/ctl.h"
 #include "weirctl/levels.h"
@@ -31,6 +34,29 @@ static int raise_path(struct ledger *ledger, const char *path, unsigned level, s
     return ledger_record_claim(ledger, &claim, error);
 }
 
+/* Whether the checkout above `path` tracks it. That checkout's history is outside the mark. */
+static bool is_tracked(const char *path, const char *home)
+{
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_FREE char *root = NULL;
+    AUTO_FREE char *common = NULL;
+    AUTO_FREE char *own = NULL; /* a worktree's or a submodule's git folder */
+    AUTO_BUF struct buf text = {0};
+
+    if (!git_locate(parent, home, &root, &common))
+        return false;
+
+    AUTO_GIT_INDEX struct git_index index = {.sought = path_below(root, path)};
+    AUTO_FREE char *dot_git = path_join(root, ".git");
+    if (git_read_host(NULL, dot_git, GIT_POINTER_MAX_SIZE, &text) == 0) {
+        AUTO_FREE char *pointer = git_pointer(&text, "gitdir: ");
+
+        own = pointer ? git_resolve(root, pointer) : NULL;
+    }
+    git_index_read(&index, own ? own : common, common, git_read_host, NULL);
+    return index.has_sought;
+}
+
 int command_classify(char **args, struct error *error)
 {
     AUTO_LEDGER struct ledger ledger = LEDGER_INIT;
@@ -52,6 +78,10 @@ int command_classify(char **args, struct error *error)
     out_line(COLOUR_NONE, "%s is %s", path, operands.items[1]);
     if (level > 0 && marks_check_links(path, error) == -EMLINK)
         say("warning: %s", error->message);
+    if (level > 0 && is_tracked(path, ledger.policy.home))
+        say("warning: git tracks %s: a lower run can read it from the history, and sees it as "
+            "deleted; keep it out of the repository",
+            path);
     return 0;
 }
 
