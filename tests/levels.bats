@@ -92,6 +92,17 @@ load lib/levels
     assert_equal "$(weirctl level out) $(weirctl level .)" "confidential public"
 }
 
+@test "why --path names the level that made the project read-only" {
+    high true
+    run weirctl why --path notes
+    assert_output_has "it was read-only" "level:  confidential;" --write
+
+    weir --read . true
+    run weirctl why --path notes
+    assert_output_has "it was read-only"
+    refute_output_has level:
+}
+
 @test "a confidential run cannot save git's configuration in a public project" {
     make_repo .
     run high --write out git config user.name "$SECRET"

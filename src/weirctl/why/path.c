@@ -107,6 +107,19 @@ static void print_rule(const struct audit_path_rule *rule)
         out_line(COLOUR_NONE, "  rule:   %s = %s (%s)", rule->access, rule->path, rule->file);
 }
 
+static void print_level(const struct run_start *start)
+{
+    struct recorded recorded;
+    struct error ignored;
+
+    if (recorded_read(&recorded, start, &ignored) == 0 && recorded.above_lowest)
+        out_line(COLOUR_NONE,
+                 "  level:  %s; a place that is lower is writable only if you name it, as with "
+                 "--write, which marks it",
+                 start->level);
+    recorded_free(&recorded);
+}
+
 int explain_path(const struct run_start *start, const char *path, struct error *error)
 {
     AUTO_FREE char *directory = realpath(".", NULL);
@@ -130,6 +143,8 @@ int explain_path(const struct run_start *start, const char *path, struct error *
         out_line(COLOUR_NONE, "  seen:   %s", look_of(rule)->seen);
         out_line(COLOUR_NONE, "  writes: %s", look_of(rule)->writes);
         print_rule(rule);
+        if (rule && text_equal(rule->access, "read"))
+            print_level(start);
     }
     if (!own && path_within("/etc", real) && stat(real, &info) == 0 && !(info.st_mode & S_IROTH))
         out_line(COLOUR_NONE,
