@@ -171,7 +171,9 @@ released() {
         .evidences[0].file.path, .unmapped.copy, .unmapped.sha256] | join(" ")')" \
         "tester true No figures $PROJECT/out/digest $PROJECT/digest $(sha256sum <digest | cut -c-64)"
     run weirctl log "$STATE/levels.jsonl"
-    assert_output_has "$PROJECT/out/digest"
+    assert_output_has "$PROJECT/out/digest" "[user:tester]"
+    run weirctl log <(jq -c 'del(.actor.user.name)' "$STATE/levels.jsonl")
+    assert_output_has "[user:$UID]"
 }
 
 @test "a folder's hash is that of its list of files" {

@@ -101,7 +101,8 @@ static void print_finding(struct log_entry *entry)
     print_head(entry, "FINDING", entry->finding);
     out_text(COLOUR_YELLOW, "%s", or_unknown(log_entry_text(entry, "finding_info.title")));
     tag("path", log_entry_text(entry, "evidences.file.path"));
-    tag("user", log_entry_text(entry, "actor.user.name"));
+    tag("user",
+        log_entry_text(entry, "actor.user.name") ?: log_entry_text(entry, "actor.user.uid"));
     tag_number(entry, "count", "count", "");
     json_object_foreach (log_entry_get(entry, "unmapped"), key, value) {
         AUTO_FREE char *dump = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
