@@ -160,6 +160,7 @@ assert_documented() {
 @test "the control stops the drill if the receiver cannot be reached" {
     drill --offline
     assert_status 2
+    assert_output_has "the policy is offline"
     assert_control true false
 }
 
