@@ -23,6 +23,18 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE README.md debian docs examples
 
+# The man pages refer to these.
+dist_doc_DATA = README.md
+
+install-pages:
+	$(MKDIR_P) "$(DESTDIR)$(docdir)/docs"
+	$(INSTALL_DATA) $(srcdir)/docs/*.md "$(DESTDIR)$(docdir)/docs"
+uninstall-pages:
+	for page in $(srcdir)/docs/*.md; do rm -f "$(DESTDIR)$(docdir)/docs/$${page##*/}"; done
+install-data-local: install-pages
+uninstall-local: uninstall-pages
+.PHONY: install-pages uninstall-pages
+
 include src/base/local.am
 include src/policy/local.am
 include src/state/local.am

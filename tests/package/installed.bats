@@ -35,6 +35,7 @@ setup() {
 @test "the manual, the completions and the AppArmor profile are installed" {
     cd "$WEIR_TEST_PREFIX/share"
     ls man/man1/weir.1* man/man1/weirctl.1* man/man5/weir-profile.5* bash-completion/completions/weir
+    ls doc/weir/README.md doc/weir/docs/security.md
     assert_matches "$(<weir/apparmor/weir)" 'profile weir "/[^@]*bin/weir'
 }
 
