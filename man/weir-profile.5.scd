@@ -137,7 +137,8 @@ outside a granted place is gone at exit. Each key takes a list of paths.
 
 *persist*
 	A folder that weir keeps for this working directory, empty at first. It
-	need not exist on the host.
+	need not exist on the host, unless it lies in a read-only folder, as the
+	working directory is above the lowest level.
 
 *state*
 	The same, but one for all working directories, as for an agent's login.
