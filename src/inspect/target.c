@@ -136,6 +136,13 @@ static bool is_any_depth(const char *pattern)
     return rest && (!*rest || *rest == '/');
 }
 
+/* A server that ends the path at such a character never sees the part that matched `rest`. */
+static bool can_skip(const struct path *path, size_t at, const char *rest)
+{
+    return at < path->segments.count && !path->in_doubt.items[at] &&
+           !(*rest && strpbrk(path->segments.items[at], ";?#"));
+}
+
 /* On a mismatch the latest "**" takes one more segment, so the work is segments × pattern. */
 bool path_matches(const struct path *path, const char *pattern)
 {
@@ -153,7 +160,7 @@ bool path_matches(const struct path *path, const char *pattern)
                                    pattern + 1)) {
             pattern += 1 + strcspn(pattern + 1, "/");
             at++;
-        } else if (retry && retry_at < path->segments.count && !path->in_doubt.items[retry_at]) {
+        } else if (retry && can_skip(path, retry_at, retry)) {
             pattern = retry;
             at = ++retry_at;
         } else {

@@ -64,6 +64,9 @@ static void paths_that_servers_normalise_are_refused(UNUSED void **state)
     CHECK("mGET|p/of/a%2Fb/**|mGET|p/to/*|", {"GET /of/a%2fb/c", "", 0},
           {"GET /of/a/b/c", "", NOT_LISTED}, {"GET /of/a%2fb/c%2fd", "", MALFORMED},
           {"GET /to/a%2fb", "", MALFORMED});
+    CHECK("mGET|p/**/ok|mPUT|p/a/**|", {"GET /a/b/ok", "", 0}, {"GET /a;/ok", "", NOT_LISTED},
+          {"GET /a%3F/ok", "", NOT_LISTED}, {"GET /a/b%23/ok", "", NOT_LISTED},
+          {"PUT /a/b;c/d%3F", "", 0});
     CHECK("", {"GET /pub/../x%2f%", "", 0});
 }
 
