@@ -86,19 +86,28 @@ static bool has_any(const struct http_head *request, const char *const *names)
     return *names != NULL;
 }
 
+/* PHP drops the spaces before a name and ends it at a NUL, and NAME[] is a list called NAME. */
+static bool names_the_method(const char *name)
+{
+    name += strspn(name, "+ ");
+
+    AUTO_FREE char *stem = xstrndup(name, strcspn(name, "%["));
+    return http_name_resembles(stem, "_method") || http_name_resembles(stem, "$httpmethod");
+}
+
 static bool check_overrides(struct trial *trial)
 {
     static const char *const method_headers[] = {"x-http-method-override", "x-http-method",
                                                  "x-method-override", NULL};
-    static const char *const target_headers[] = {"x-original-url", "x-rewrite-url",
-                                                 "x-forwarded-host", NULL};
+    static const char *const target_headers[] = {"x-original-url",   "x-rewrite-url",
+                                                 "x-forwarded-host", "x-http-host-override",
+                                                 "forwarded",        NULL};
     CLEANUP(parameter_free) struct parameter parameter = {0};
     const struct rules *rules = trial->rules;
     bool overridden = has_any(trial->request, method_headers);
 
     for (const char *query = trial->request->query; query_next(&query, "&;", &parameter);)
-        overridden |= http_name_resembles(buf_text(&parameter.name), "_method") ||
-                      http_name_resembles(buf_text(&parameter.name), "$httpmethod");
+        overridden |= names_the_method(buf_text(&parameter.name));
     if (overridden)
         return malformed(trial->judgement, "a header or parameter overrides the method");
     if (rules->paths.count + rules->models.count + rules->placeholders.count > 0 &&

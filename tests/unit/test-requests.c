@@ -76,7 +76,12 @@ static void overrides_are_refused(UNUSED void **state)
           {"GET /", "x_http_method: POST", MALFORMED}, {"GET /?a=1;%5Fmethod=PUT", "", MALFORMED},
           {"GET /?.method=PUT", "", MALFORMED}, {"GET /?%24httpMethod=PUT", "", MALFORMED},
           {"GET /?method=PUT", "X-Original-URL: /x", 0}, {"GET /", "Content-Length: 1", 0});
-    CHECK("cP|sreal|", {"GET /", "X-Forwarded-Host: b.test", MALFORMED});
+    CHECK("", {"GET /?+_method=PUT", "", MALFORMED}, {"GET /?%20_method=PUT", "", MALFORMED},
+          {"GET /?_method%00x=PUT", "", MALFORMED}, {"GET /?_method[]=PUT", "", MALFORMED},
+          {"GET /?_methods=PUT&pay_method=card", "", 0});
+    CHECK("cP|sreal|", {"GET /", "X-Forwarded-Host: b.test", MALFORMED},
+          {"GET /", "Forwarded: host=b.test", MALFORMED},
+          {"GET /", "X-HTTP-Host-Override: b.test", MALFORMED});
     CHECK("mGET|p/**|", {"GET /", "X-Original-URL: /x", MALFORMED},
           {"GET /", "Content-Length: 1", MALFORMED}, {"GET /", "Content-Length: 0", 0});
 }
