@@ -285,7 +285,10 @@ static bool will_be_read_as_json(const struct http_head *request, const struct b
 
     char *parameters = xstrdup(value);
     AUTO_FREE char *type = strsep(&parameters, ";");
-    type[strcspn(type, " \t")] = '\0';
+    char *blank = type + strcspn(type, " \t");
+    if (blank[strspn(blank, " \t")]) /* of a list of types, some servers take the last */
+        return false;
+    *blank = '\0';
     if (parameters) {
         parameters += strspn(parameters, " \t");
         if (strcasecmp(parameters, "charset=utf-8") != 0 &&

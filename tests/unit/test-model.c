@@ -83,6 +83,10 @@ static void the_body_must_be_one_that_the_server_reads_as_json(UNUSED void **sta
     check("/", "Content-Type: application/json; charset=utf-7", SMALL, MALFORMED);
     check("/", "Content-Type: multipart/form-data; boundary=a", SMALL, MALFORMED);
     check("/", "Content-Type: application/json\r\nContent-Type: a/b", SMALL, MALFORMED);
+    check("/", "Content-Type: application/json ; charset=utf-8", SMALL, 0);
+    check("/", "Content-Type: application/json ,application/x-www-form-urlencoded", SMALL,
+          MALFORMED);
+    check("/", "Content-Type: text/plain charset=utf-7", SMALL, MALFORMED);
     check("/", "Content-Encoding: br", SMALL, MALFORMED);
     check("/", "Content-Encoding: gzip", SMALL, MALFORMED);
 }
