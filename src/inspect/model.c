@@ -16,6 +16,7 @@
 
 #define INFLATE_STEP 65536
 #define JSON_MAX_DEPTH 512
+#define SURROGATE 0xd800
 #define NOT_JSON "the body is not a JSON object"
 
 /* Exactly one member, and nothing after it: servers differ on what to do with more. */
@@ -72,7 +73,10 @@ struct json {
     const char *fault;
 };
 
-/* The start of a string, decoded. An escape other than \/ or \u00XX becomes "?". */
+/*
+ * The start of a string, decoded. A surrogate is dropped, as some parsers drop a lone one, and any
+ * other escape but \/ or \u00XX becomes "?".
+ */
 struct string {
     char text[MODEL_NAME_SIZE];
     size_t size; /* of all of it */
@@ -125,7 +129,7 @@ static bool take_number(struct json *json)
     return take_run(json, digits);
 }
 
-/* After the backslash. Returns the character, or -1. */
+/* After the backslash. Returns the character, SURROGATE, or -1. */
 static int take_escape(struct json *json, struct string *string)
 {
     int code = 0;
@@ -142,7 +146,7 @@ static int take_escape(struct json *json, struct string *string)
             return -1;
         code = code << 4 | digit;
     }
-    return code < 0x80 ? code : '?';
+    return code < 0x80 ? code : (code & 0xf800) == SURROGATE ? SURROGATE : '?';
 }
 
 /* After the opening quote. */
@@ -165,6 +169,8 @@ static bool take_string(struct json *json, struct string *string)
             c = take_escape(json, string);
         if (c < 0)
             return false;
+        if (c == SURROGATE)
+            continue;
         if (string->size < MODEL_NAME_SIZE)
             string->text[string->size] = (char)c;
         string->size++;

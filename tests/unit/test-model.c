@@ -46,6 +46,8 @@ static void bodies_that_parsers_read_differently_are_refused(UNUSED void **state
         ",\"mod\\u0065l\":\"big\"}",
         ",\"Model\":\"big\"}",
         ",\"model\\u0000\":\"big\"}",
+        ",\"model\\ud800\":\"big\"}",
+        ",\"mo\\udc00del\":\"big\"}",
         "}{\"model\":\"big\"}",
         ",}",
         ",\"a\":[1,]}",
