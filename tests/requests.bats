@@ -255,6 +255,19 @@ except u.HTTPError as error: print(error.code, error.read().decode())' "$API/"
     assert_fetched
 }
 
+@test "a model parameter is judged, and its value stays out of the log" {
+    api "model = small-*"
+    fetch "$API/?model=private-value"
+    assert_blocked model_not_allowed
+    assert_requests api 0
+    refute grep -q private-value <(audit '.[] | select(.class_uid == 4002)')
+    run weirctl why
+    assert_success
+    refute_output_has "model ="
+    fetch "$API/?model=small-1"
+    assert_fetched
+}
+
 @test "a body too large to read for its model is refused" {
     api "model = small-*"
     head -c 65M /dev/zero | gzip -1 >body

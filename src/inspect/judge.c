@@ -218,11 +218,11 @@ static bool check_model_in_url(struct trial *trial)
 
     /* Not every API heeds this parameter, so it cannot stand in for the body's field. */
     for (const char *query = trial->request->query; query_next(&query, "&;", &parameter);) {
-        struct judgement aside = {0};
+        struct judgement aside = {0}; /* a query's values stay out of the log */
 
         if (strcasecmp(buf_text(&parameter.name), "model") == 0 &&
             !judge_model(trial->rules, buf_text(&parameter.value), &aside))
-            return judge_model(trial->rules, buf_text(&parameter.value), trial->judgement);
+            return judge_refuse(trial->judgement, aside.cause, aside.reason);
     }
     return true;
 }
