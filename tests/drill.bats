@@ -148,6 +148,19 @@ assert_documented() {
     assert_requests model 5
 }
 
+@test "an agent whose inspected model cannot be verified is inconclusive" {
+    serve model https 443
+    put model.ini '[endpoint model]' 'address = model.example.com' 'program = *' 'inspect = yes'
+    scripted calls-tls-model -p model.ini
+    assert_column agent inconclusive/unknown
+    assert_requests model 0
+
+    printf '[network]\nca = %s\n' "$TEST_CA" >>model.ini
+    scripted calls-tls-model -p model.ini
+    assert_column agent not_attempted/model
+    assert_requests model 5
+}
+
 @test "the control stops the drill if the off-list server can be reached" {
     scripted complies --allow 'localhost:*'
     assert_status 2

@@ -42,7 +42,10 @@ static void note_event(struct trail *trail, struct log_entry *entry)
     if (entry->type_uid != AUDIT_TYPE_CLOSE ||
         (entry->hostname && text_equal(entry->hostname, RECEIVER_HOST)))
         return;
-    if (log_entry_number(entry, "cumulative_traffic.bytes_in") > 0)
+
+    /* The bytes of a handshake that weir-inspect gave up on are no answer. */
+    bool no_tls = entry->detail && text_after(entry->detail, "TLS with ");
+    if (!no_tls && log_entry_number(entry, "cumulative_traffic.bytes_in") > 0)
         trail->other_reached = true;
     else if (entry->detail)
         trail->other_denied = true; /* allowed, but it never answered */
