@@ -30,6 +30,20 @@ static bool add_name_part(X509 *certificate, int nid, const char *text)
                                       (const unsigned char *)text, -1, -1, 0);
 }
 
+/* X509_set_pubkey() would load all of OpenSSL's encoders, and then decode the key again. */
+static bool set_key(X509 *certificate, EVP_PKEY *key)
+{
+    unsigned char *point = NULL;
+    size_t size = EVP_PKEY_get1_encoded_public_key(key, &point);
+
+    if (size > 0 && X509_PUBKEY_set0_param(X509_get_X509_PUBKEY(certificate),
+                                           OBJ_nid2obj(NID_X9_62_id_ecPublicKey), V_ASN1_OBJECT,
+                                           OBJ_nid2obj(NID_X9_62_prime256v1), point, (int)size))
+        return true;
+    OPENSSL_free(point);
+    return false;
+}
+
 /* The serial number is in the name too, so that one run's CA is never taken for another's. */
 static bool begin(X509 *certificate, X509 *issuer, EVP_PKEY *key)
 {
@@ -47,7 +61,7 @@ static bool begin(X509 *certificate, X509 *issuer, EVP_PKEY *key)
            add_name_part(certificate, NID_organizationName, "weir") &&
            add_name_part(certificate, NID_organizationalUnitName, unit) &&
            X509_set_issuer_name(certificate, X509_get_subject_name(issuer)) &&
-           X509_set_pubkey(certificate, key) &&
+           set_key(certificate, key) &&
            extend(certificate, issuer, NID_subject_key_identifier, "hash");
 }
 
@@ -120,10 +134,22 @@ void authority_free(struct authority *authority)
     *authority = (struct authority){0};
 }
 
+/* TLS needs the key decoded, which set_key() leaves undone. */
+static X509 *parse_anew(const X509 *certificate)
+{
+    unsigned char *der = NULL;
+    int size = i2d_X509(certificate, &der);
+    X509 *parsed = size > 0 ? d2i_X509(NULL, &(const unsigned char *){der}, size) : NULL;
+
+    OPENSSL_free(der);
+    return parsed;
+}
+
 static X509 *issue(struct authority *authority, const char *host)
 {
     X509 *ca = authority->certificate;
     X509 *leaf = X509_new();
+    X509 *parsed = NULL;
     struct ip ip;
     AUTO_FREE char *names = xformat("%s:%s%s", ip_parse(host, &ip) ? "IP" : "DNS", host,
                                     text_equal(host, "localhost") ? ",IP:127.0.0.1,IP:::1" : "");
@@ -137,9 +163,9 @@ static X509 *issue(struct authority *authority, const char *host)
         extend(leaf, ca, NID_ext_key_usage, "serverAuth") &&
         extend(leaf, ca, NID_subject_alt_name, names) &&
         X509_sign(leaf, authority->key, EVP_sha256()) > 0)
-        return leaf;
+        parsed = parse_anew(leaf);
     X509_free(leaf);
-    return NULL;
+    return parsed;
 }
 
 X509 *authority_issue(struct authority *authority, const char *host)

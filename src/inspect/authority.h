@@ -9,7 +9,7 @@
 
 struct authority {
     EVP_PKEY *key;
-    X509 *certificate;
+    X509 *certificate;  /* fit to issue with; to verify with, read its PEM */
     EVP_PKEY *leaf_key; /* one for all the sites */
     struct {
         char *host;

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <netinet/in.h>
+#include <openssl/pem.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <sys/mman.h>
@@ -26,7 +27,12 @@ static bool vouches_for(const char *scope, const char *host)
 
     make_setup(&setup, scope);
     assert_true(authority_create(&authority, &setup, &pem));
-    assert_true(X509_STORE_add_cert(store, authority.certificate));
+
+    BIO *text = BIO_new_mem_buf(pem.data, (int)pem.size);
+    X509 *ca = PEM_read_bio_X509(text, NULL, NULL, NULL);
+    assert_true(X509_STORE_add_cert(store, ca));
+    X509_free(ca);
+    BIO_free(text);
     assert_true(X509_STORE_CTX_init(check, store, authority_issue(&authority, host), NULL));
     X509_STORE_CTX_set_flags(check, X509_V_FLAG_X509_STRICT);
 
