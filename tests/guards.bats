@@ -66,10 +66,9 @@ refused_but_bare() {
 
 @test "a datagram does not reach a host socket" {
     serve daemon udp "$PROJECT/socket"
-    local action
-    for action in datagram pair-datagram; do
-        assert_matches "$action: $(weir -q probe $action socket)" ': E[A-Z]+$'
-    done
+    assert_matches "$(weir -q probe datagram socket)" '^E[A-Z]+$'
+    # Without Landlock a pair is made of SOCK_SEQPACKET, which sends only to its other end.
+    assert_matches "$(weir -q probe pair-datagram socket)" '^(E[A-Z]+|ok)$'
     assert_requests daemon 0
     probe datagram socket
     probe pair-datagram socket

@@ -8,8 +8,9 @@ setup() {
     put only.ini '[programs]' 'only = bash, cp, ls, probe'
 }
 
+# bats's stderr is a file, which a minimal image accepts only where there is Landlock.
 inside() {
-    weir -q -p only.ini bash -c "$1"
+    weir -q -p only.ini bash -c "$1" 2>&1
 }
 
 @test "the folders on PATH hold just the listed programs" {
