@@ -16,7 +16,7 @@ setup() {
 # start_sandbox [PREFIX...]: a live run that carries out what `inside` and `begin` give it.
 start_sandbox() {
     mkfifo orders
-    spawn sandbox "$@" weir --allow traffic=load.example.com:7000 --allow "traffic=$PUBLIC_IP:7000" \
+    spawn sandbox "$@" weir --allow traffic=load.example.com:7000 --allow traffic=localhost:7001 \
         bash -c 'exec 3<>orders; echo ready; while read -r -u 3 order; do eval "$order"; done'
     wait_for_output sandbox ready
 }
@@ -76,7 +76,10 @@ upstream_connections() {
     inside traffic connect "${SERVER[@]}" 5000
     size=$(supervisor VmRSS) table=$(supervisor FDSize)
     inside traffic connect "${SERVER[@]}" 5000
-    inside traffic connect "$PUBLIC_IP" 7000 90000 # by address, as the mock resolver is slow
+    # On loopback: towards any other server, the host's ports would all be in TIME-WAIT.
+    spawn near traffic serve 127.0.0.1 7001 4096
+    wait_for_output near listening
+    inside traffic connect 127.0.0.1 7001 90000
     assert_at_most "the supervisor's size in KiB" "$(supervisor VmRSS)" $((size + 1024))
     assert_at_most "its table of descriptors" "$(supervisor FDSize)" $((table * 4))
     wait_for prints 0 upstream_connections
