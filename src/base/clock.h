@@ -1,4 +1,4 @@
-/* The two clocks, in milliseconds. */
+/* The two clocks, in milliseconds, and files' times. */
 #pragma once
 
 #include <stdint.h>

@@ -1,6 +1,7 @@
 /*
  * Makes a program's connect() for it. The supervisor must not block, so a blocking socket is
- * switched over for the length of the call, and the program's notice is held until there is a result.
+ * switched over for the length of the call, and the program's notice is held until there is a
+ * result.
  */
 #include "egress/egress-private.h"
 
@@ -70,8 +71,9 @@ int attempt_connect(struct egress *egress, struct attempt *attempt)
     if (flags < 0 || (attempt->blocking && fcntl(attempt->socket, F_SETFL, flags | O_NONBLOCK) < 0))
         return -errno;
 
-    int result =
-        connect(attempt->socket, &attempt->address.inet.any, attempt->address_size) < 0 ? -errno : 0;
+    int result = connect(attempt->socket, &attempt->address.inet.any, attempt->address_size) < 0
+                     ? -errno
+                     : 0;
     if (attempt->blocking)
         fcntl(attempt->socket, F_SETFL, flags);
     return result == -EINTR ? -EINPROGRESS : result;

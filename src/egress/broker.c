@@ -40,7 +40,8 @@ static bool is_nested(const struct egress *egress, int socket)
 {
     enum { GET_NAMESPACE = 0x894C /* SIOCGSKNS */ };
 
-    /* The kernel answers only for a namespace that the supervisor has power over: not the host's. */
+    /* The kernel answers only for a namespace that the supervisor has power over: not the host's.
+     */
     AUTO_FD int network = egress->policy->allow_namespaces ? ioctl(socket, GET_NAMESPACE) : -1;
     return network >= 0;
 }
@@ -136,9 +137,11 @@ static int connect_tcp(struct egress *egress, struct attempt *attempt, int domai
         return attempt_connect(egress, attempt);
     if (family != domain || !ip_from_socket(&attempt->address.inet, &ip, &port))
         return -EAFNOSUPPORT;
-    if (attempt->address_size < (family == AF_INET ? sizeof(struct sockaddr_in) : IPV6_ADDRESS_SIZE))
+    if (attempt->address_size <
+        (family == AF_INET ? sizeof(struct sockaddr_in) : IPV6_ADDRESS_SIZE))
         return -EINVAL;
-    if (!is_local(&ip) || (ip_scope(&ip) == IP_LOOPBACK && decide_is_host_port(egress->policy, port)))
+    if (!is_local(&ip) ||
+        (ip_scope(&ip) == IP_LOOPBACK && decide_is_host_port(egress->policy, port)))
         return connect_out(egress, attempt, &ip, port);
 
     /* So the only SYNs that ever reach the relay are those of connect_out(). */
@@ -232,7 +235,7 @@ static void serve_getpeername(struct egress *egress, const struct notice *notice
         egress->connection_count == 0
             ? -1
             : callers_take_fd(&egress->callers, notice->thread, (int)notice->args[0], &process);
-    union socket_address address;
+    union socket_address address = {0};
     socklen_t size = socket < 0 ? 0 : find_asked_peer(egress, socket, &address);
     int room = 0;
 
@@ -241,7 +244,8 @@ static void serve_getpeername(struct egress *egress, const struct notice *notice
         return;
     }
 
-    int result = notice_write(notice, notice->args[1], &address, (socklen_t)room < size ? (socklen_t)room : size);
+    int result = notice_write(notice, notice->args[1], &address,
+                              (socklen_t)room < size ? (socklen_t)room : size);
     notice_answer(notice,
                   result < 0 ? result : notice_write(notice, notice->args[2], &size, sizeof size));
 }
@@ -251,7 +255,8 @@ static void serve_kill(struct egress *egress, const struct notice *notice)
 {
     int number = (int)notice->args[1];
 
-    if (number <= 0 || number >= NSIG || !thread_shares_group(notice->thread, egress->sandbox.init)) {
+    if (number <= 0 || number >= NSIG ||
+        !thread_shares_group(notice->thread, egress->sandbox.init)) {
         notice_continue(notice);
         return;
     }
@@ -275,8 +280,8 @@ static void serve_socketpair(struct egress *egress, const struct notice *notice)
             result = theirs[i] = notice_give(notice, ours[i], flags & SOCK_CLOEXEC);
         close_fd(&ours[i]);
     }
-    notice_answer(notice,
-                  result < 0 ? result : notice_write(notice, notice->args[3], theirs, sizeof theirs));
+    notice_answer(
+        notice, result < 0 ? result : notice_write(notice, notice->args[3], theirs, sizeof theirs));
 }
 
 void broker_read(evutil_socket_t listener, UNUSED short what, void *argument)

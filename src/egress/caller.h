@@ -31,8 +31,8 @@ struct callers {
 /* Fails unless /proc numbers processes as this one does. */
 int callers_check_proc(struct error *error);
 
-/* Finds the thread and copies its descriptor `fd`. *process lasts until the next call. */
-int callers_take_fd(struct callers *callers, pid_t thread, int fd, struct process **process);
+/* Finds the thread and copies its descriptor `fd`. *found lasts until the next call. */
+int callers_take_fd(struct callers *callers, pid_t thread, int fd, struct process **found);
 
 /*
  * Fills in `caller` and `actor`. The parents are as last seen unless `fresh`, or the program has

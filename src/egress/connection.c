@@ -145,9 +145,13 @@ static void carry(struct connection *connection)
     if (connection->expiry)
         event_free(TAKE(connection->expiry));
     if (endpoint && endpoint->http.inspect) {
-        struct inspection inspection = {
-            take_fd(&relay->sockets[INSIDE]), take_fd(&relay->sockets[OUTSIDE]),
-            &connection->destination, &connection->verdict, &connection->event, on_inspected, connection};
+        struct inspection inspection = {take_fd(&relay->sockets[INSIDE]),
+                                        take_fd(&relay->sockets[OUTSIDE]),
+                                        &connection->destination,
+                                        &connection->verdict,
+                                        &connection->event,
+                                        on_inspected,
+                                        connection};
 
         connection->state = INSPECTED;
         if (inspector_serve(connection->egress->inspector, &inspection) < 0)
@@ -417,7 +421,8 @@ void connection_start(struct egress *egress, const struct attempt *attempt, cons
     if (!text_equal(connection->target.host, "localhost"))
         connection->proxy =
             decide_proxy(egress->policy, connection->target.host, connection->target.port);
-    resolve(connection, connection->proxy ? connection->proxy->address.host : connection->target.host);
+    resolve(connection,
+            connection->proxy ? connection->proxy->address.host : connection->target.host);
 }
 
 void connection_admit(struct egress *egress, int socket, uint16_t port)
@@ -456,7 +461,8 @@ bool connections_are_sending(struct egress *egress, bool inspected_too, uint64_t
     for (size_t i = 0; egress->connection_count > 0 && i < CONNECTION_BUCKETS; i++) {
         const struct connection *connection = NULL;
 
-        LIST_FOREACH (connection, &egress->connections[i], link) {
+        LIST_FOREACH(connection, &egress->connections[i], link)
+        {
             sending |= (connection->state == INSPECTED && inspected_too) ||
                        (connection->state == RELAYED && relay_is_sending(&connection->relay));
             *progress += connection->relay.flows[INSIDE].bytes;

@@ -26,8 +26,8 @@ struct dial_order {
     void *context;
 };
 
-/* *dial is set while it lasts, and NULL again before done() is called, which may be at once. */
-void dial_start(struct dial **dial, const struct dial_order *order);
+/* *owner is set while it lasts, and NULL again before done() is called, which may be at once. */
+void dial_start(struct dial **owner, const struct dial_order *order);
 
 /* Takes a pointer to NULL. */
-void dial_cancel(struct dial **dial);
+void dial_cancel(struct dial **owner);

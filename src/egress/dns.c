@@ -17,7 +17,8 @@ static unsigned read16(const uint8_t *bytes)
 static size_t add_record(uint8_t *reply, size_t used, unsigned type, const struct ip *ip)
 {
     uint8_t size = type == ns_t_a ? NS_INADDRSZ : NS_IN6ADDRSZ;
-    const uint8_t head[] = {NS_CMPRSFLGS, NS_HFIXEDSZ, 0, type, 0, ns_c_in, 0, 0, 0, TTL_SECONDS, 0, size};
+    const uint8_t head[] = {NS_CMPRSFLGS, NS_HFIXEDSZ, 0,   type, 0, ns_c_in, 0, 0, 0,
+                            TTL_SECONDS,  0,           size};
 
     reply[7] = 1;
     memcpy(reply + used, head, sizeof head);
@@ -63,7 +64,8 @@ size_t dns_answer(struct names *names, bool has_v6, const uint8_t *query, size_t
     unsigned type = read16(query + used - NS_QFIXEDSZ);
     if (!host_name_normalise(text, name))
         reply[3] |= ns_r_nxdomain;
-    else if (read16(query + used - 2) != ns_c_in || (type != ns_t_a && !(has_v6 && type == ns_t_aaaa)))
+    else if (read16(query + used - 2) != ns_c_in ||
+             (type != ns_t_a && !(has_v6 && type == ns_t_aaaa)))
         return used;
     else if (!address_of(names, name, type, &ip))
         reply[3] |= ns_r_servfail;
@@ -85,7 +87,8 @@ void dns_read(evutil_socket_t fd, UNUSED short what, void *argument)
 
         if (size < 0)
             return;
-        size_t used = dns_answer(&egress->names, egress->sandbox.sockets.udp6 >= 0, query, size, reply);
+        size_t used =
+            dns_answer(&egress->names, egress->sandbox.sockets.udp6 >= 0, query, size, reply);
         if (used > 0)
             sendto(fd, reply, used, 0, &client.any, client_size); /* if lost, it asks again */
     }

@@ -60,7 +60,8 @@ struct egress {
 };
 
 /* Calls `callback` with `argument` whenever `fd` is readable, until egress ends. */
-struct event *egress_watch(struct egress *egress, int fd, event_callback_fn callback, void *argument);
+struct event *egress_watch(struct egress *egress, int fd, event_callback_fn callback,
+                           void *argument);
 
 /* For a listener's callback that is out of descriptors: rests it for a moment. */
 void egress_pause(struct egress *egress);
@@ -75,11 +76,12 @@ struct destination egress_destination(struct egress *egress, const struct ip *ip
 void egress_describe(struct audit_connection *event, const struct destination *destination,
                      struct ip_text *text);
 
-void broker_read(evutil_socket_t listener, short what, void *egress);
-void dns_read(evutil_socket_t fd, short what, void *egress);
+/* Callbacks for the loop. Their argument is the egress. */
+void broker_read(evutil_socket_t listener, short what, void *argument);
+void dns_read(evutil_socket_t fd, short what, void *argument);
 
 /* udp.c */
-void udp_read(evutil_socket_t fd, short what, void *egress);
+void udp_read(evutil_socket_t fd, short what, void *argument);
 void udp_note_sender(struct egress *egress, int socket, struct audit_actor *actor);
 
 /* A connect() that the supervisor makes, with its own copies of the socket and the address. */
@@ -116,7 +118,8 @@ void unix_connect(struct egress *egress, struct attempt *attempt);
 /* Makes sure of room for one more connection to a gate. */
 int connection_prepare(struct egress *egress, bool v6);
 
-/* `attempt` has just sent its SYN to the relay. `asked` is what the program will see as its peer. */
+/* `attempt` has just sent its SYN to the relay. `asked` is what the program will see as its peer.
+ */
 void connection_start(struct egress *egress, const struct attempt *attempt, const struct ip *asked,
                       const struct destination *destination, const struct verdict *verdict);
 

@@ -11,7 +11,8 @@ enum {
     DRAIN_INSPECTED_MS = 250, /* nobody is left to read the answer to an HTTP request */
 };
 
-struct event *egress_watch(struct egress *egress, int fd, event_callback_fn callback, void *argument)
+struct event *egress_watch(struct egress *egress, int fd, event_callback_fn callback,
+                           void *argument)
 {
     struct event *event = event_new(egress->loop, fd, EV_READ | EV_PERSIST, callback, argument);
 
@@ -130,7 +131,8 @@ void egress_drain(struct egress *egress)
 
     /* Datagrams that were sent in the last moment are still to be recorded. */
     event_base_loop(egress->loop, EVLOOP_NONBLOCK | EVLOOP_ONCE);
-    while (connections_are_sending(egress, steady_ms() < inspected_deadline, &progress) && steady_ms() < deadline) {
+    while (connections_are_sending(egress, steady_ms() < inspected_deadline, &progress) &&
+           steady_ms() < deadline) {
         if (progress != last_progress)
             deadline = steady_ms() + DRAIN_STALL_MS;
         last_progress = progress;

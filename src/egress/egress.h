@@ -30,7 +30,7 @@ struct egress_sandbox {
     void *context;
 };
 
-int egress_new(struct egress **egress, const struct policy *policy, struct event_base *loop,
+int egress_new(struct egress **made, const struct policy *policy, struct event_base *loop,
                struct audit *audit, struct inspector *inspector,
                const struct egress_sandbox *sandbox, struct error *error);
 

@@ -53,7 +53,8 @@ static enum standing standing_of(const struct policy *policy, const char *text)
         VEC_EACH (rule, &(*endpoint)->addresses) {
             if (rule->kind == HOST_NAME && text_equal(rule->name, text))
                 return LISTED;
-            if (rule->kind == HOST_ANY || (rule->kind == HOST_SUFFIX && text_ends(text, rule->name)))
+            if (rule->kind == HOST_ANY ||
+                (rule->kind == HOST_SUFFIX && text_ends(text, rule->name)))
                 standing = MATCHED;
         }
     }
@@ -149,12 +150,13 @@ struct ip names_to_v6(const struct ip *ip)
 const char *names_find(struct names *names, const struct ip *ip)
 {
     uint32_t offset = low_bits(ip) - low_bits(&names->policy->name_range.base) - 1;
+    size_t slots = capacity(names);
 
-    if (names->slots.count == 0 || !(ip_is_v4(ip) || ip_in_block(ip, &names_v6)) ||
-        offset % capacity(names) >= names->slots.count)
+    if (slots == 0 || !(ip_is_v4(ip) || ip_in_block(ip, &names_v6)) ||
+        offset % slots >= names->slots.count)
         return NULL;
 
-    struct name *slot = &names->slots.items[offset % capacity(names)];
+    struct name *slot = &names->slots.items[offset % slots];
     if (slot->offset != offset)
         return NULL;
     slot->used = steady_ms();

@@ -189,7 +189,8 @@ static enum cause judge_hello(const struct relay *relay, enum hello hello, const
 {
     if (hello == HELLO_MALFORMED)
         return CAUSE_MALFORMED_REQUEST;
-    return hello == HELLO_NAMED && !text_equal(name, relay->name) ? CAUSE_NAME_MISMATCH : CAUSE_NONE;
+    return hello == HELLO_NAMED && !text_equal(name, relay->name) ? CAUSE_NAME_MISMATCH
+                                                                  : CAUSE_NONE;
 }
 
 /* What is checked is a copy, and that copy is what is sent. */

@@ -42,7 +42,8 @@ bool host_has_address(const struct ip *ip)
     route->rtm_dst_len = size * 8;
     mnl_attr_put(header, RTA_DST, size, ip->bytes + 16 - size);
     if (netlink < 0 || send(netlink, header, header->nlmsg_len, 0) < 0 ||
-        recv(netlink, &message, sizeof message, MSG_DONTWAIT) < (ssize_t)NLMSG_LENGTH(sizeof *route))
+        recv(netlink, &message, sizeof message, MSG_DONTWAIT) <
+            (ssize_t)NLMSG_LENGTH(sizeof *route))
         return true;
 
     /* An error means that there is no route at all. */
@@ -81,7 +82,8 @@ static void *look_up(void *argument)
     struct lookup *lookup = argument;
     struct addrinfo *list = NULL;
 
-    if (getaddrinfo(lookup->name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &list) == 0) {
+    if (getaddrinfo(lookup->name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &list) ==
+        0) {
         interleave(list, &lookup->resolved);
         freeaddrinfo(list);
     }
@@ -119,7 +121,8 @@ static void start(struct resolver_pool *pool, struct lookup *lookup)
     sigset_t saved;
 
     if (!pool->event && pipe2(pool->results, O_CLOEXEC) == 0) {
-        pool->event = event_new(pool->loop, pool->results[0], EV_READ | EV_PERSIST, on_result, pool);
+        pool->event =
+            event_new(pool->loop, pool->results[0], EV_READ | EV_PERSIST, on_result, pool);
         if (!pool->event || event_add(pool->event, NULL) < 0)
             die("cannot wait for lookups: %s", strerror(errno));
     }

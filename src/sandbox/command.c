@@ -52,7 +52,8 @@ static int restore_limits(const struct sandbox_plan *plan, struct error *error)
     rlim_t processes = plan->view.policy->process_limit;
     struct rlimit limit;
 
-    if (setrlimit(RLIMIT_NOFILE, &plan->descriptor_limit) < 0 || getrlimit(RLIMIT_NPROC, &limit) < 0)
+    if (setrlimit(RLIMIT_NOFILE, &plan->descriptor_limit) < 0 ||
+        getrlimit(RLIMIT_NPROC, &limit) < 0)
         return error_errno(error, "cannot restore the limits");
     if (processes == 0 || processes >= limit.rlim_max)
         return 0;

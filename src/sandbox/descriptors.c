@@ -90,7 +90,7 @@ static void keep_jobserver(struct descriptors *descriptors)
 
 static int check_socket(struct descriptors *descriptors, int fd, struct error *error)
 {
-    struct sockaddr_storage peer;
+    struct sockaddr_storage peer = {0};
     socklen_t peer_size = sizeof peer;
     int type = 0;
     socklen_t type_size = sizeof type;

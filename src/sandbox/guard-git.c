@@ -112,8 +112,7 @@ static void check_worktree_files(struct guard *guard, const char *folder)
     }
 
     AUTO_FREE char *back_path = path_join(folder, "gitdir");
-    bool is_new =
-        is_worktree && review_time(guard_stat(guard, back_path).st_ctim) >= guard->started;
+    bool is_new = is_worktree && time_ns(guard_stat(guard, back_path).st_ctim) >= guard->started;
     AUTO_FREE char *back = is_new ? read_pointer(guard, back_path, "") : NULL;
     AUTO_FREE char *dot_git = back ? git_resolve(folder, back) : NULL;
     if (dot_git) {
@@ -132,8 +131,8 @@ static void check_steps(struct guard *guard, const char *folder)
         struct stat status = look(guard, folder, *name, &path);
         AUTO_FREE char *parent = path_parent(path);
 
-        if (!status.st_mode || (review_time(status.st_ctim) < guard->started &&
-                                review_time(guard_stat(guard, parent).st_ctim) < guard->started))
+        if (!status.st_mode || (time_ns(status.st_ctim) < guard->started &&
+                                time_ns(guard_stat(guard, parent).st_ctim) < guard->started))
             continue;
         if (guard_read(guard, path, GIT_CONFIG_MAX_SIZE, &text) < 0 ||
             git_steps_run_program(*name, &text))
@@ -242,7 +241,7 @@ static bool looks_bare(const struct guard *guard, const char *top)
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           review_time(a->st_ctim) == review_time(b->st_ctim);
+           time_ns(a->st_ctim) == time_ns(b->st_ctim);
 }
 
 /* A split index keeps most entries in a second file, which can change on its own. */
@@ -265,7 +264,7 @@ static void check_index(struct guard *guard, size_t number, const char *folder)
     AUTO_FREE char *path = NULL;
     struct stat status = look(guard, folder, "index", &path);
     bool is_old = checkout->folder && text_equal(checkout->folder, folder) &&
-                  review_time(status.st_ctim) < guard->started;
+                  time_ns(status.st_ctim) < guard->started;
 
     if (!status.st_mode || (guard->last ? is_old && !has_shared_index(guard, folder)
                                         : is_old || is_same_file(&status, &checkout->indexed)))

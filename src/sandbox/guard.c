@@ -106,7 +106,7 @@ int guard_new(struct guard **guard, const struct policy *policy, const struct ru
 
     clock_gettime(CLOCK_REALTIME, &now);
     *new = (struct guard){.policy = policy, .run = *run};
-    new->started = review_time(now) - CLOCK_SLACK_NS;
+    new->started = time_ns(now) - CLOCK_SLACK_NS;
     VEC_PUSH(&new->fds, run->fd);
     VEC_EACH (rule, &policy->paths) {
         const struct path_rule *grant =

@@ -93,14 +93,13 @@ static int close_supervisors_fds(const struct init_start *start, struct error *e
 /* The name is one that `pkill weir` does not match, which would look like a signal to the group. */
 static int forget_caller(char **arguments, struct error *error)
 {
-    static const char name[] = "init";
     size_t room = strlen(arguments[0]);
 
     for (int list = 0; list < 2; list++, arguments++) /* the environment follows the arguments */
         for (; *arguments; arguments++)
             explicit_bzero(*arguments, strlen(*arguments));
-    memcpy(program_invocation_name, name, room < strlen(name) ? room : strlen(name));
-    return prctl(PR_SET_NAME, name, 0, 0, 0) < 0 ? error_errno(error, "cannot rename init") : 0;
+    snprintf(program_invocation_name, room + 1, "init");
+    return prctl(PR_SET_NAME, "init", 0, 0, 0) < 0 ? error_errno(error, "cannot rename init") : 0;
 }
 
 static void reap(struct init *init, int options)

@@ -14,7 +14,8 @@ enum {
     MOUNT_NO_EXEC = 0x8,
 };
 
-/* A new file system, not yet attached. `options` holds pairs of name and value (NULL for a flag), then NULL. */
+/* A new file system, not yet attached. `options` holds pairs of name and value (NULL for a flag),
+ * then NULL. */
 int mount_new(const char *type, const char *const *options, unsigned flags);
 
 /* A copy of the tree of mounts at `source`, not yet attached, with `flags` added throughout. */

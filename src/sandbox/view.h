@@ -31,7 +31,7 @@ struct view_plan {
 };
 
 /* Builds the view and makes it the root of this mount namespace, which must be a new one. */
-int view_enter(struct view **view, const struct view_plan *plan, struct error *error);
+int view_enter(struct view **entered, const struct view_plan *plan, struct error *error);
 
 /* Covers again the host's files that weir replaces, such as /etc/resolv.conf. */
 int view_refresh(struct view *view, struct error *error);

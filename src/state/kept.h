@@ -1,6 +1,7 @@
 /*
- * The folders behind `persist` and `state`: STATE/kept/1/NAME-HASH/, where 1 is the format's version.
- * Each holds `key`, which says in full what it is for, and `files`, which is what a run sees.
+ * The folders behind `persist` and `state`: STATE/kept/1/NAME-HASH/, where 1 is the format's
+ * version. Each holds `key`, which says in full what it is for, and `files`, which is what a run
+ * sees.
  */
 #pragma once
 

@@ -53,8 +53,7 @@ static bool is_result(const struct review *review, const struct review_change *c
     if (host->st_mode != review_safe_mode(change->mode))
         return false;
     if (!(host->st_mode & S_IRUSR) && tree_stat(review->fd, source, &new) == 0)
-        return new.st_size == host->st_size &&review_time(new.st_mtim) ==
-               review_time(host->st_mtim);
+        return new.st_size == host->st_size &&time_ns(new.st_mtim) == time_ns(host->st_mtim);
     return tree_same(review->fd, source, AT_FDCWD, change->path);
 }
 

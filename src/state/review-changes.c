@@ -258,6 +258,6 @@ struct review_stamp review_stamp(const struct stat *status)
                                  .inode = status->st_ino,
                                  .links = status->st_nlink,
                                  .size = status->st_size,
-                                 .modified = review_time(status->st_mtim),
-                                 .changed = review_time(status->st_ctim)};
+                                 .modified = time_ns(status->st_mtim),
+                                 .changed = time_ns(status->st_ctim)};
 }

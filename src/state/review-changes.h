@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/clock.h"
 #include "state/review.h"
 
 #include <stdint.h>
@@ -68,11 +69,6 @@ int review_save_done(const struct review *review, struct error *error);
 char *review_source(const struct review_part *part, const char *path);
 
 struct review_stamp review_stamp(const struct stat *status);
-
-static inline uint64_t review_time(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
 
 /* For the store's own files. */
 int review_scan(struct review *review, size_t part, enum review_state state, struct error *error);

@@ -56,7 +56,7 @@ static int add_part(const struct run *run, const char *path, const char *rule_pa
     clock_gettime(CLOCK_REALTIME, &now);
     review_add_field(&about, path);
     review_add_field(&about, rule_path);
-    buf_format(&about, "%llu%c", (unsigned long long)review_time(now), '\0');
+    buf_format(&about, "%llu%c", (unsigned long long)time_ns(now), '\0');
 
     AUTO_FD int fd = result < 0 ? -1 : open_direct(store, name, O_PATH);
     if (fd < 0 || review_save(fd, "about", about.data, about.size) < 0)

@@ -85,7 +85,8 @@ int control_open(struct launch *launch, struct error *error)
         listen(listener, BACKLOG) < 0)
         return error_errno(error, "cannot make the control socket in %s", launch->run.path);
 
-    struct event *event = event_new(launch->loop, listener, EV_READ | EV_PERSIST, on_client, launch);
+    struct event *event =
+        event_new(launch->loop, listener, EV_READ | EV_PERSIST, on_client, launch);
     if (!event || event_add(event, NULL) < 0)
         return error_errno(error, "cannot watch the control socket");
     return 0;
