@@ -203,7 +203,7 @@ Turn a denial into the lines that would allow it:
 ```
 $ weir curl -s https://example.com/
 weir: denied: curl -> example.com:443 (endpoint_not_listed)
-weir: 1 denial; for the lines that would allow it: weirctl why RUN
+weir: 1 denial in all; for what to do: weirctl why RUN
 $ weirctl why
 ```
 

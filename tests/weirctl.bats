@@ -54,6 +54,14 @@ fetch() {
     assert_matches "${lines[1]}" "^[0-9a-f-]{26}  exit 7 +1  $PROJECT: curl -s web.example.com$"
 }
 
+@test "a run that weir itself failed has one ending, and is listed so" {
+    serve busy echo 127.0.0.1:8001
+    run weir --publish 8001 true
+    assert_status 125
+    assert_equal "$(weirctl runs --json | jq -c '.[-1] | [.status, .exit_code]')" '["failed",125]'
+    assert_equal "$(weirctl log --json | jq -s 'map(select(.type_uid == 100702)) | length')" 1
+}
+
 @test "RUN is the latest from this folder, an id, or the start of one" {
     local first
     mkdir other

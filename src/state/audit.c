@@ -189,6 +189,7 @@ int audit_failure(struct audit *audit, const char *message)
     struct buf *line = begin_ending(audit, SEVERITY_HIGH, "run failed");
 
     put_number(line, "status_id", STATUS_FAILURE);
+    put_number(line, "exit_code", EXIT_WEIR_FAILED);
     put_text(line, "status_detail", message);
     return audit_emit(audit);
 }

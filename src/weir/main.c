@@ -218,9 +218,8 @@ static void finish(struct launch *launch)
     tree_remove(launch->run.fd, VIEW_SCRATCH_FOLDER);
     outcome->to_review = review_finish(&launch->run);
 
-    if (outcome->failed)
-        audit_failure(launch->audit, outcome->failure.message);
-    int result = audit_exit(launch->audit, exit_code(launch));
+    int result = outcome->failed ? audit_failure(launch->audit, outcome->failure.message)
+                                 : audit_exit(launch->audit, exit_code(launch));
     if (result < 0 && !outcome->failed) {
         outcome->failed = true;
         error_set(&outcome->failure, -result,

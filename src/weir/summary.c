@@ -52,9 +52,8 @@ static void add_denials(const struct launch *launch, size_t room, struct strv *l
         audit_summary(launch->audit, room - 1, &text);
     for (char *rest = text.data; rest && *rest;)
         strv_add(lines, strsep(&rest, "\n"));
-    strv_take(lines,
-              xformat("%" PRIu64 " denial%s; for the lines that would allow %s: weirctl why %s",
-                      count, plural(count), count == 1 ? "it" : "them", launch->run.id));
+    strv_take(lines, xformat("%" PRIu64 " denial%s in all; for what to do: weirctl why %s", count,
+                             plural(count), launch->run.id));
 }
 
 void summary_print(const struct launch *launch)
