@@ -1,4 +1,7 @@
-/* A system call that seccomp has stopped and handed to the supervisor. */
+/*
+ * A system call that seccomp has stopped and handed to the supervisor. The listener does not use
+ * SYNC_WAKE_UP: it puts both on one processor, which makes a connection a tenth slower.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -13,9 +16,6 @@ struct notice {
     int call;
     uint64_t args[6];
 };
-
-/* Asks the kernel to switch straight between the program and the supervisor, if it can. */
-void notice_tune(int listener);
 
 /* 1 with a notice, 0 if there is none now, and -EPIPE if there never will be. */
 int notice_receive(int listener, struct notice *notice);
