@@ -351,3 +351,17 @@ with_submodule() {
     assert_equal "$(git log -1 --format=%s)" A
     assert_changes "added .envrc protected" "modified .git/config protected"
 }
+
+@test "a nested repository is protected in a large index too, whatever its form" {
+    local form
+    git init -q
+    mkdir many
+    (cd many && seq 2000 | xargs touch)
+    make_repo nested
+    git add many nested 2>/dev/null
+    for form in --index-version=2 --index-version=4 --index-version=2\ --split-index; do
+        # shellcheck disable=SC2086 # the options are to be split
+        git update-index ${form/=/ }
+        assert_equal "$form: $(weir -q probe write nested/.git/hooks/post-commit)" "$form: EROFS"
+    done
+}

@@ -59,3 +59,6 @@ typedef int git_reader(void *context, const char *path, size_t limit, struct buf
  */
 bool git_index_read(struct git_index *index, const char *folder, const char *common,
                     git_reader *read, void *context);
+
+/* True if a quick pass over a large index on the host shows that it has no gitlink. */
+bool git_index_is_plain(const char *folder, const char *common);

@@ -5,6 +5,7 @@
  */
 #include "policy/git-files.h"
 
+#include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/git-config.h"
@@ -260,6 +261,72 @@ static size_t hash_size_of(const char *common, git_reader *read, void *context)
 
     const char *format = git_config_get(&config, "extensions", "objectformat");
     return format && text_equal(format, "sha256") ? 32 : 20;
+}
+
+/* A window on the file, so that a large index costs no memory. */
+struct window {
+    int fd;
+    size_t start, size;
+    unsigned char bytes[65536];
+};
+
+/* A cursor on `size` bytes at that offset; a bad one if the file ends first. */
+static struct cursor window_at(struct window *window, size_t offset, size_t size)
+{
+    if (offset + size > window->start + window->size) {
+        ssize_t got = pread(window->fd, window->bytes, sizeof window->bytes, (off_t)offset);
+
+        window->start = offset;
+        window->size = got < 0 ? 0 : got;
+    }
+    return (struct cursor){window->bytes + (offset - window->start), 0, size,
+                           offset + size > window->start + window->size};
+}
+
+static bool skim(struct window *window, size_t hash_size, size_t end)
+{
+    enum { HEADER = 12, MODE_AT = 26, HASH_AT = 40, EXTENSION_HEADER = 8 };
+    struct cursor in = window_at(window, 0, HEADER);
+    size_t fixed = HASH_AT + hash_size + 2;
+    size_t offset = HEADER;
+
+    take(&in, 4);
+    if ((take_number(&in, 4) | 1) != 3)
+        return false;
+    for (size_t left = take_number(&in, 4); left > 0; left--) {
+        in = window_at(window, offset, fixed);
+        if (in.bad || (in.data[MODE_AT] << 8 & S_IFMT) == MODE_GITLINK)
+            return false;
+
+        size_t flags = (size_t)in.data[fixed - 2] << 8 | in.data[fixed - 1];
+        if ((flags & NAME_MASK) == NAME_MASK)
+            return false;
+        offset += (fixed + (flags & FLAG_EXTENDED ? 2 : 0) + (flags & NAME_MASK) + 8) & ~(size_t)7;
+    }
+    while (offset < end) {
+        in = window_at(window, offset, EXTENSION_HEADER);
+        if (in.bad || memcmp(take(&in, 4), "link", 4) == 0)
+            return false;
+        offset += EXTENSION_HEADER + take_number(&in, 4);
+    }
+    return offset == end;
+}
+
+bool git_index_is_plain(const char *folder, const char *common)
+{
+    AUTO_FREE char *path = path_join(folder, "index");
+    AUTO_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct stat status;
+
+    /* A small one is read as quickly in full. */
+    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
+        (size_t)status.st_size < sizeof(struct window))
+        return false;
+
+    AUTO_FREE struct window *window = xalloc(sizeof *window);
+    size_t hash_size = hash_size_of(common, git_read_host, NULL);
+    window->fd = fd;
+    return skim(window, hash_size, status.st_size - hash_size);
 }
 
 bool git_index_read(struct git_index *index, const char *folder, const char *common,
