@@ -61,4 +61,4 @@ bool git_index_read(struct git_index *index, const char *folder, const char *com
                     git_reader *read, void *context);
 
 /* True if a quick pass over a large index on the host shows that it has no gitlink. */
-bool git_index_is_plain(const char *folder, const char *common);
+bool git_index_is_plain(const char *folder, const char *common, git_reader *read);

@@ -312,7 +312,7 @@ static bool skim(struct window *window, size_t hash_size, size_t end)
     return offset == end;
 }
 
-bool git_index_is_plain(const char *folder, const char *common)
+bool git_index_is_plain(const char *folder, const char *common, git_reader *read)
 {
     AUTO_FREE char *path = path_join(folder, "index");
     AUTO_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -324,7 +324,7 @@ bool git_index_is_plain(const char *folder, const char *common)
         return false;
 
     AUTO_FREE struct window *window = xalloc(sizeof *window);
-    size_t hash_size = hash_size_of(common, git_read_host, NULL);
+    size_t hash_size = hash_size_of(common, read, NULL);
     window->fd = fd;
     return skim(window, hash_size, status.st_size - hash_size);
 }

@@ -218,7 +218,7 @@ static void protect_gitlinks(struct walk *walk, const char *top, const char *fol
 {
     AUTO_GIT_INDEX struct git_index index = {0};
 
-    if (git_index_is_plain(folder, common))
+    if (git_index_is_plain(folder, common, git_read_host))
         return;
     git_index_read(&index, folder, common, git_read_host, NULL);
     VEC_EACH (gitlink, &index.gitlinks)
