@@ -103,6 +103,9 @@ int network_create(struct inside_sockets *sockets, struct error *error)
     if (sockets->udp6 >= 0 && add_family(netlink, (struct ip)INSIDE_RELAY_V6) < 0)
         close_fd(&sockets->udp6);
 
+    /* Loopback needs no pacing, and where the host's default is BBR it slows the relay. */
+    (void)write_file(AT_FDCWD, "/proc/sys/net/ipv4/tcp_congestion_control", "reno", 4, 0);
+
     /* Root expects to serve on port 80, and has no capability for it. This is only a courtesy. */
     if (getuid() == 0)
         (void)write_file(AT_FDCWD, "/proc/sys/net/ipv4/ip_unprivileged_port_start", "2", 1, 0);
