@@ -158,9 +158,10 @@ print("input waits:", bool(select.select([0], [], [], 0.2)[0]))'
         while [ -e /proc/$pid ]; do sleep 0.02; done'
 }
 
+# Before Linux 5.19 the sender's own handler can make kill() report EINTR, so its error is dropped.
 @test "a signal to the process group stays inside" {
     local outer='trap "echo outer was hit" USR1;
-        "$@" sh -c "trap \"echo inner was hit\" USR1; kill -USR1 0"'
+        "$@" sh -c "trap \"echo inner was hit\" USR1; kill -USR1 0 2>/dev/null"'
     run setsid -w sh -c "$outer" - weir
     assert_output "inner was hit"
     run setsid -w sh -c "$outer" - env

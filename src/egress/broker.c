@@ -14,7 +14,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-enum { SAME_ATTEMPT_MS = 100, SOCKET_TYPE_MASK = 0xf, IPV6_ADDRESS_SIZE = 24 };
+enum { SAME_ATTEMPT_MS = 100, RESTART_MS = 1000, SOCKET_TYPE_MASK = 0xf, IPV6_ADDRESS_SIZE = 24 };
 
 static const struct ip relay_addresses[] = {INSIDE_RELAY_V4, INSIDE_RELAY_V6};
 
@@ -250,6 +250,28 @@ static void serve_getpeername(struct egress *egress, const struct notice *notice
                   result < 0 ? result : notice_write(notice, notice->args[2], &size, sizeof size));
 }
 
+/*
+ * Before Linux 5.19 the signal interrupts the very kill() that sent it. The call then comes again,
+ * after the handler or the stop, and must not send a second one.
+ */
+static void kill_once(struct egress *egress, const struct notice *notice, int number)
+{
+    bool stops = number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+    bool repeated = egress->interrupted_kill.thread == notice->thread &&
+                    egress->interrupted_kill.signal == number &&
+                    steady_ms() < egress->interrupted_kill.until;
+
+    if (!repeated)
+        egress->sandbox.signal_group(egress->sandbox.context, number);
+    if (!notice_answer(notice, 0)) {
+        egress->interrupted_kill.thread = notice->thread;
+        egress->interrupted_kill.signal = number;
+        egress->interrupted_kill.until = stops ? INT64_MAX : steady_ms() + RESTART_MS;
+    } else if (repeated) {
+        egress->interrupted_kill.thread = 0;
+    }
+}
+
 /* A process that has left the caller's group cannot name it, so it cannot go back. */
 static void serve_kill(struct egress *egress, const struct notice *notice)
 {
@@ -260,8 +282,7 @@ static void serve_kill(struct egress *egress, const struct notice *notice)
         notice_continue(notice);
         return;
     }
-    egress->sandbox.signal_group(egress->sandbox.context, number);
-    notice_answer(notice, 0);
+    kill_once(egress, notice, number);
 }
 
 /* A pair that keeps its messages apart as datagrams do, but cannot be aimed at a path. */

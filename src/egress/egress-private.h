@@ -53,6 +53,12 @@ struct egress {
     } last_denial;
 
     struct {
+        pid_t thread;
+        int signal;
+        int64_t until;
+    } interrupted_kill;
+
+    struct {
         uint16_t port;
         struct audit_actor *actor;
     } udp_senders[UDP_SENDERS];

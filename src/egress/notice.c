@@ -32,16 +32,16 @@ bool notice_is_valid(const struct notice *notice)
 }
 
 /* This fails only if the thread no longer waits. */
-static void respond(const struct notice *notice, struct seccomp_notif_resp response)
+static bool respond(const struct notice *notice, struct seccomp_notif_resp response)
 {
     response.id = notice->id;
-    TEMP_FAILURE_RETRY(ioctl(notice->listener, SECCOMP_IOCTL_NOTIF_SEND, &response));
+    return TEMP_FAILURE_RETRY(ioctl(notice->listener, SECCOMP_IOCTL_NOTIF_SEND, &response)) == 0;
 }
 
-void notice_answer(const struct notice *notice, int result)
+bool notice_answer(const struct notice *notice, int result)
 {
-    respond(notice, (struct seccomp_notif_resp){.val = result < 0 ? 0 : result,
-                                                .error = result < 0 ? result : 0});
+    return respond(notice, (struct seccomp_notif_resp){.val = result < 0 ? 0 : result,
+                                                       .error = result < 0 ? result : 0});
 }
 
 void notice_continue(const struct notice *notice)

@@ -23,8 +23,8 @@ int notice_receive(int listener, struct notice *notice);
 /* Whether the thread still waits, which shows that what was read of it by number was its own. */
 bool notice_is_valid(const struct notice *notice);
 
-/* The call returns `result`; a negative one is an errno value. */
-void notice_answer(const struct notice *notice, int result);
+/* The call returns `result`; a negative one is an errno value. False if it was withdrawn. */
+bool notice_answer(const struct notice *notice, int result);
 
 /* The kernel makes the call, with arguments that the program may have changed since. */
 void notice_continue(const struct notice *notice);
