@@ -16,8 +16,6 @@
 
 enum { SAME_ATTEMPT_MS = 100, RESTART_MS = 1000, SOCKET_TYPE_MASK = 0xf, IPV6_ADDRESS_SIZE = 24 };
 
-static const struct ip relay_addresses[] = {INSIDE_RELAY_V4, INSIDE_RELAY_V6};
-
 static int socket_option(int socket, int name)
 {
     int value = 0;
@@ -44,11 +42,6 @@ static bool is_nested(const struct egress *egress, int socket)
      */
     AUTO_FD int network = egress->policy->allow_namespaces ? ioctl(socket, GET_NAMESPACE) : -1;
     return network >= 0;
-}
-
-static bool is_local(const struct ip *ip)
-{
-    return ip_scope(ip) == IP_LOOPBACK || ip_equal(ip, &relay_addresses[1]);
 }
 
 /* A client that is refused at a name's one address at once tries the other. That is one denial. */
@@ -117,7 +110,7 @@ static int connect_out(struct egress *egress, struct attempt *attempt, const str
     result = connection_prepare(egress, !ip_is_v4(ip));
     if (result < 0)
         return result;
-    attempt->address_size = ip_to_socket(&relay_addresses[!ip_is_v4(ip)], INSIDE_RELAY_PORT,
+    attempt->address_size = ip_to_socket(inside_relay(!ip_is_v4(ip)), INSIDE_RELAY_PORT,
                                          attempt->address.any.ss_family, &attempt->address.inet);
     result = attempt_connect(egress, attempt);
 
@@ -140,7 +133,7 @@ static int connect_tcp(struct egress *egress, struct attempt *attempt, int domai
     if (attempt->address_size <
         (family == AF_INET ? sizeof(struct sockaddr_in) : IPV6_ADDRESS_SIZE))
         return -EINVAL;
-    if (!is_local(&ip) ||
+    if (!inside_is_local(&ip) ||
         (ip_scope(&ip) == IP_LOOPBACK && decide_is_host_port(egress->policy, port)))
         return connect_out(egress, attempt, &ip, port);
 
@@ -154,8 +147,8 @@ static int connect_udp(struct egress *egress, struct attempt *attempt)
     struct ip ip;
     uint16_t port = 0;
 
-    if (result == 0 && ip_from_socket(&attempt->address.inet, &ip, &port) && !is_local(&ip) &&
-        callers_identify(&egress->callers, attempt->process, false) >= 0)
+    if (result == 0 && ip_from_socket(&attempt->address.inet, &ip, &port) &&
+        !inside_is_local(&ip) && callers_identify(&egress->callers, attempt->process, false) >= 0)
         udp_note_sender(egress, attempt->socket, attempt->process->actor);
     return result;
 }

@@ -15,8 +15,6 @@ enum { MARK = 0x77656972, BACKLOG = 4096, HOPS = 64, ICMP_HEADER = 8, TCP_FLAGS_
 enum { ICMP_DEST_UNREACH = 3, ICMP_HOST_UNREACH = 1 }; /* their header has a struct ip of its own */
 enum { RAW_BUFFER = 1 << 20, PACKET_SIZE = 256 };
 
-static const struct ip relay_addresses[] = {INSIDE_RELAY_V4, INSIDE_RELAY_V6};
-
 /* Sorts segments into SYNs with no mark, and all the rest. */
 static int attach_filter(int fd, bool after_ip_header, uint32_t unmarked_syn, uint32_t rest)
 {
@@ -47,9 +45,9 @@ int gate_open(struct gate *gate, bool v6, socket_maker *make, void *context)
     AUTO_FD int raw = make(context, family, SOCK_RAW, IPPROTO_TCP);
     union socket_address port;
     union socket_address host;
-    socklen_t size = ip_to_socket(&relay_addresses[v6], INSIDE_RELAY_PORT, family, &port);
+    socklen_t size = ip_to_socket(inside_relay(v6), INSIDE_RELAY_PORT, family, &port);
 
-    ip_to_socket(&relay_addresses[v6], 0, family, &host);
+    ip_to_socket(inside_relay(v6), 0, family, &host);
     if (listener < 0 || raw < 0)
         return listener < 0 ? listener : raw;
     if (attach_filter(raw, !v6, UINT32_MAX, 0) < 0 || bind(raw, &host.any, size) < 0 ||
@@ -146,7 +144,7 @@ static int transmit(const struct gate *gate, const struct packet *packet)
 
 static struct packet packet_of(const struct gate *gate, const struct syn *syn)
 {
-    return (struct packet){&syn->source, &relay_addresses[gate->v6],    IPPROTO_TCP, syn->segment,
+    return (struct packet){&syn->source, inside_relay(gate->v6),        IPPROTO_TCP, syn->segment,
                            syn->size,    offsetof(struct tcphdr, check)};
 }
 

@@ -94,7 +94,6 @@ static void record(struct egress *egress, const struct ip *to, const struct udph
 
 void udp_read(evutil_socket_t fd, UNUSED short what, void *argument)
 {
-    static const struct ip own_v6 = INSIDE_RELAY_V6;
     struct egress *egress = argument;
     bool v6 = fd == egress->sandbox.sockets.udp6;
 
@@ -109,7 +108,7 @@ void udp_read(evutil_socket_t fd, UNUSED short what, void *argument)
 
         if (result < 0)
             return;
-        if (result > 0 && ip_scope(&to) != IP_LOOPBACK && !ip_equal(&to, &own_v6))
+        if (result > 0 && !inside_is_local(&to))
             record(egress, &to, &header);
     }
 }

@@ -243,10 +243,3 @@ void descriptors_release(const struct descriptors *descriptors)
             dup2(null, *fd);
     }
 }
-
-void descriptors_free(struct descriptors *descriptors)
-{
-    VEC_FREE(&descriptors->kept);
-    VEC_FREE(&descriptors->stand_ins);
-    free(TAKE(descriptors->jobserver_fifo));
-}

@@ -42,5 +42,3 @@ int descriptors_pass(const struct descriptors *descriptors, struct error *error)
 /* In init and the supervisor: lets go of all but stderr, so that a pipe's other end sees its end.
  */
 void descriptors_release(const struct descriptors *descriptors);
-
-void descriptors_free(struct descriptors *descriptors);

@@ -87,8 +87,7 @@ int network_create(struct inside_sockets *sockets, struct error *error)
 
     CLEANUP(close_netlink)
     struct mnl_socket *netlink = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
-    if (!netlink || raise_loopback(netlink) < 0 ||
-        add_family(netlink, (struct ip)INSIDE_RELAY_V4) < 0)
+    if (!netlink || raise_loopback(netlink) < 0 || add_family(netlink, *inside_relay(false)) < 0)
         return error_errno(error, "cannot set up loopback");
 
     sockets->dns = socket(AF_INET, SOCK_DGRAM | flags, 0);
@@ -100,7 +99,7 @@ int network_create(struct inside_sockets *sockets, struct error *error)
 
     /* IPv6 may be compiled out, switched off or filtered. The sandbox then does without. */
     sockets->udp6 = socket(AF_INET6, SOCK_RAW | flags, IPPROTO_UDP);
-    if (sockets->udp6 >= 0 && add_family(netlink, (struct ip)INSIDE_RELAY_V6) < 0)
+    if (sockets->udp6 >= 0 && add_family(netlink, *inside_relay(true)) < 0)
         close_fd(&sockets->udp6);
 
     /* Loopback needs no pacing, and where the host's default is BBR it slows the relay. */
