@@ -7,8 +7,8 @@
  */
 #include "policy/git-config.h"
 
+#include "base/table.h"
 #include "base/text.h"
-#include "policy/table.h"
 
 enum side { TARGET, BEFORE, AFTER, SIDES };
 

@@ -1,8 +1,8 @@
 /* Looks paths up on the host, one component at a time, asking the kernel about each only once. */
 #pragma once
 
+#include "base/table.h"
 #include "policy/policy.h"
-#include "policy/table.h"
 
 struct host {
     struct pool *pool; /* owns all results */

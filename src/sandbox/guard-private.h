@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/table.h"
 #include "policy/git-config.h"
-#include "policy/table.h"
 #include "sandbox/guard.h"
 
 #include <sys/stat.h>

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "base/table.h"
 #include "policy/policy.h"
-#include "policy/table.h"
 #include "state/reader.h"
 #include "state/start.h"
 

@@ -1,5 +1,5 @@
 /* Open addressing with linear probing, at most half full. */
-#include "policy/table.h"
+#include "base/table.h"
 
 #include "base/text.h"
 
