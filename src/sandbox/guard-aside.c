@@ -7,7 +7,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
-#include "state/review-tree.h"
+#include "base/tree.h"
 #include "state/review.h"
 
 #include <errno.h>

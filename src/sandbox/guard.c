@@ -10,11 +10,11 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree.h"
 #include "policy/git-files.h"
 #include "policy/git.h"
 #include "sandbox/mount.h"
 #include "state/review-changes.h"
-#include "state/review-tree.h"
 
 #include <errno.h>
 

@@ -84,7 +84,7 @@ static void put_verdict(struct buf *line, const char *code, const char *cause)
 int audit_allowed(struct audit *audit, const struct audit_connection *connection)
 {
     struct buf *line =
-        event_begin(&audit->event, AUDIT_TYPE_OPEN, SEVERITY_INFO, "connection allowed");
+        ocsf_begin(&audit->ocsf, AUDIT_TYPE_OPEN, SEVERITY_INFO, "connection allowed");
 
     put_verdict(line, NULL, NULL);
     put_connection(line, connection);
@@ -95,7 +95,7 @@ int audit_closed(struct audit *audit, const struct audit_connection *connection,
                  const struct audit_traffic *traffic)
 {
     struct buf *line =
-        event_begin(&audit->event, AUDIT_TYPE_CLOSE, SEVERITY_INFO, "connection closed");
+        ocsf_begin(&audit->ocsf, AUDIT_TYPE_CLOSE, SEVERITY_INFO, "connection closed");
 
     put_number(line, "status_id", traffic->failure ? STATUS_FAILURE : STATUS_SUCCESS);
     put_text(line, "status_detail", traffic->failure);
@@ -137,8 +137,8 @@ static int emit_denial(struct audit *audit, const struct audit_connection *conne
                                   ? xformat("%s %s?%s %s", what->method, or_empty(what->path),
                                             or_empty(what->query_names), or_empty(what->model))
                                   : NULL;
-    const struct denial denial = {program, destination,    what->cause,           request,
-                                  label,   what->expected, audit->event.line.size};
+    const struct denial denial = {program, destination,    what->cause,          request,
+                                  label,   what->expected, audit->ocsf.line.size};
     int result = 0;
 
     if (!audit->flood)
@@ -146,7 +146,7 @@ static int emit_denial(struct audit *audit, const struct audit_connection *conne
     if (flood_admit(audit->flood, &denial, steady_ms()))
         result = audit_emit(audit);
     else
-        audit->event.sequence--; /* a gap in the numbers means a lost event */
+        audit->ocsf.sequence--; /* a gap in the numbers means a lost event */
     audit_tick(audit);
     return result;
 }
@@ -154,8 +154,8 @@ static int emit_denial(struct audit *audit, const struct audit_connection *conne
 int audit_denied(struct audit *audit, const struct audit_connection *connection, const char *cause,
                  bool expected)
 {
-    struct buf *line = event_begin(&audit->event, AUDIT_TYPE_OPEN,
-                                   expected ? SEVERITY_LOW : SEVERITY_MEDIUM, "connection denied");
+    struct buf *line = ocsf_begin(&audit->ocsf, AUDIT_TYPE_OPEN,
+                                  expected ? SEVERITY_LOW : SEVERITY_MEDIUM, "connection denied");
 
     put_verdict(line, "transparent_tcp_policy_denied", cause);
     put_connection(line, connection);
@@ -213,9 +213,9 @@ int audit_request(struct audit *audit, const struct audit_connection *connection
 {
     unsigned activity = method_activity(request->method);
     unsigned if_denied = request->expected ? SEVERITY_LOW : SEVERITY_MEDIUM;
-    struct buf *line = event_begin(&audit->event, AUDIT_CLASS_HTTP * 100 + activity,
-                                   request->cause ? if_denied : SEVERITY_INFO,
-                                   request->cause ? "HTTP request denied" : "HTTP request allowed");
+    struct buf *line = ocsf_begin(&audit->ocsf, AUDIT_CLASS_HTTP * 100 + activity,
+                                  request->cause ? if_denied : SEVERITY_INFO,
+                                  request->cause ? "HTTP request denied" : "HTTP request allowed");
 
     put_verdict(line, "http_policy_denied", request->cause);
     put_request(line, connection, request, activity != ACTIVITY_OTHER);

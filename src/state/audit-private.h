@@ -1,16 +1,15 @@
-/* Inside the audit log: event.c writes the JSON, logfile.c the files, and flood.c rations denials.
- */
+/* Inside the audit log: ocsf.c writes the JSON, logfile.c the files; flood.c rations denials. */
 #pragma once
 
-#include "state/event.h"
 #include "state/flood.h"
 #include "state/logfile.h"
+#include "state/ocsf.h"
 
 enum { STATUS_SUCCESS = 1, STATUS_FAILURE };
 
 struct audit {
     struct logfile files[2]; /* the run's own, and the --audit file */
-    struct event event;
+    struct ocsf ocsf;
     struct flood *flood; /* made at the first denial */
     pid_t pid;           /* of the command */
     char *program;

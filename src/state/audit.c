@@ -18,7 +18,7 @@ int audit_open(struct audit **audit, const struct run *run, int extra_fd, struct
     *audit = xalloc(sizeof **audit);
     (*audit)->files[0] = logfile_own(fd);
     (*audit)->files[1] = extra < 0 ? LOGFILE_NONE : logfile_shared(take_fd(&extra));
-    event_prepare(&(*audit)->event, run->id);
+    ocsf_prepare(&(*audit)->ocsf, run->id);
     return 0;
 }
 
@@ -28,7 +28,7 @@ void audit_close(struct audit *audit)
         return;
     for (size_t i = 0; i < COUNT(audit->files); i++)
         logfile_close(&audit->files[i]);
-    event_release(&audit->event);
+    ocsf_release(&audit->ocsf);
     flood_free(audit->flood);
     free(audit->program);
     free(audit);
@@ -36,9 +36,9 @@ void audit_close(struct audit *audit)
 
 int audit_emit(struct audit *audit)
 {
-    const struct buf *line = &audit->event.line;
+    const struct buf *line = &audit->ocsf.line;
 
-    event_end(&audit->event);
+    ocsf_end(&audit->ocsf);
     if (line->size >= AUDIT_MAX_LINE)
         return -EMSGSIZE;
 
@@ -57,10 +57,10 @@ static bool file_ready(struct audit *audit, struct logfile *file)
     if (lost == 0)
         return true;
 
-    struct buf *line = event_begin_finding(&audit->event, "events_lost",
-                                           "Events could not be written", NULL, NULL);
+    struct buf *line =
+        ocsf_begin_finding(&audit->ocsf, "events_lost", "Events could not be written", NULL, NULL);
     put_number(line, "count", lost < INT_MAX ? lost : INT_MAX);
-    event_end(&audit->event);
+    ocsf_end(&audit->ocsf);
     file->lost = logfile_append(file, line->data, line->size) < 0 ? lost : 0;
     return file->lost == 0;
 }
@@ -86,8 +86,8 @@ static void write_counts(struct audit *audit)
     if (count == 0)
         return;
 
-    struct buf *line = event_begin_finding(&audit->event, "denials_counted",
-                                           "Denials counted, not logged", NULL, details);
+    struct buf *line = ocsf_begin_finding(&audit->ocsf, "denials_counted",
+                                          "Denials counted, not logged", NULL, details);
     put_number(line, "count", count < INT_MAX ? count : INT_MAX);
     (void)audit_emit(
         audit); /* a failure is noted as a lost event, and the exit event has the total */
@@ -125,7 +125,7 @@ static void put_paths(struct buf *line, const struct audit_path_rule *rules, siz
 int audit_start(struct audit *audit, const struct audit_start *start)
 {
     struct buf *line =
-        event_begin(&audit->event, AUDIT_TYPE_LAUNCH, SEVERITY_INFO, "process launched");
+        ocsf_begin(&audit->ocsf, AUDIT_TYPE_LAUNCH, SEVERITY_INFO, "process launched");
     AUTO_BUF struct buf typed = {0};
 
     audit->pid = start->process.pid;
@@ -166,7 +166,7 @@ static struct buf *begin_ending(struct audit *audit, unsigned severity, const ch
         if (audit->files[i].lost)
             (void)file_ready(audit, &audit->files[i]);
 
-    struct buf *line = event_begin(&audit->event, AUDIT_TYPE_EXIT, severity, message);
+    struct buf *line = ocsf_begin(&audit->ocsf, AUDIT_TYPE_EXIT, severity, message);
     put_raw(line, "process", "{");
     put_process(line, &process, 1);
     put_end(line, "}");
@@ -208,6 +208,6 @@ void audit_summary(const struct audit *audit, size_t lines, struct buf *out)
 int audit_finding(struct audit *audit, const char *type, const char *title, const char *path,
                   json_t *details)
 {
-    event_begin_finding(&audit->event, type, title, path, details);
+    ocsf_begin_finding(&audit->ocsf, type, title, path, details);
     return audit_emit(audit);
 }

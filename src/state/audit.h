@@ -112,13 +112,6 @@ int audit_request(struct audit *audit, const struct audit_connection *connection
 int audit_finding(struct audit *audit, const char *type, const char *title, const char *path,
                   json_t *details);
 
-/*
- * The same outside any run: appends to the log `file`, which is made if need be, and waits until
- * the event is on disk. The event names the calling program and its user.
- */
-int audit_record(const char *file, const char *type, const char *title, const char *path,
-                 json_t *details, struct error *error);
-
 /* Writes the counts of a flood of denials, if they are due. Call it every few seconds. */
 void audit_tick(struct audit *audit);
 

@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "state/review-tree.h"
+#include "base/tree.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -4,8 +4,8 @@
 
 #include "base/buf.h"
 #include "base/fd.h"
+#include "base/tree.h"
 #include "state/review-changes.h"
-#include "state/review-tree.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -16,17 +16,6 @@ int runs_list_live(const char *state, struct strv *ids, struct error *error);
 /* Opens a run's folder without making it live. run_close() releases it. */
 int run_open(struct run *run, const char *state, const char *id, struct error *error);
 
-/* Opens the one run whose id starts with `prefix`. -ENOENT if there is none. */
-int run_find(struct run *run, const char *state, const char *prefix, struct error *error);
-
-/* Opens the newest run, or the newest live one, that was started in the canonical `directory`. */
-int run_find_latest(struct run *run, const char *state, const char *directory, bool live_only,
-                    struct error *error);
-
-/* The same, for the newest that has changes to review. */
-int run_find_changed(struct run *run, const char *state, const char *directory,
-                     struct error *error);
-
 /* Where it cannot tell, each of these two says true. */
 bool run_is_live(const struct run *run);
 bool run_has_changes(const struct run *run); /* that wait for review */

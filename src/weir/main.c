@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 #include "base/places.h"
-#include "state/review-tree.h"
+#include "base/tree.h"
 #include "state/review.h"
 
 #include <errno.h>

@@ -8,9 +8,9 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree.h"
 #include "policy/git-config.h"
 #include "policy/git-files.h"
-#include "state/review-tree.h"
 
 #include <errno.h>
 #include <limits.h>

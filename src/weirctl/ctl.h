@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strv.h"
-#include "state/runs.h"
+#include "weirctl/find-run.h"
 
 #define EXIT_CTL_ERROR 2
 

@@ -4,7 +4,7 @@
  */
 #include "base/fd.h"
 #include "base/text.h"
-#include "state/review-tree.h"
+#include "base/tree.h"
 #include "weirctl/changes.h"
 #include "weirctl/commands.h"
 #include "weirctl/ctl.h"

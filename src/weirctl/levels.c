@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "state/start.h"
 #include "weirctl/ctl.h"
+#include "weirctl/record.h"
 
 #include <errno.h>
 

@@ -5,9 +5,10 @@
 #include "state/expire.h"
 #include "state/flood.h"
 #include "state/logtext.h"
-#include "state/reader.h"
 #include "state/runs.h"
 #include "state/start.h"
+#include "weirctl/log-reader.h"
+#include "weirctl/record.h"
 
 #include <errno.h>
 #include <ftw.h>

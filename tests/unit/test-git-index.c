@@ -1,9 +1,9 @@
 /* Finding the gitlinks in indexes that git itself wrote, in each of its formats. */
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree.h"
 #include "policy/git-files.h"
 #include "policy/git.h"
-#include "state/review-tree.h"
 
 #include <fcntl.h>
 #include <setjmp.h>

@@ -13,8 +13,8 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/places.h"
+#include "base/tree.h"
 #include "base/words.h"
-#include "state/review-tree.h"
 
 #include <errno.h>
 #include <string.h>

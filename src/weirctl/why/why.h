@@ -7,8 +7,8 @@
 
 #include "base/table.h"
 #include "policy/policy.h"
-#include "state/reader.h"
 #include "state/start.h"
+#include "weirctl/log-reader.h"
 
 /* The policy as the start event prints it */
 

@@ -1,7 +1,8 @@
-/* A finding outside any run. */
+#include "weirctl/record.h"
+
 #include "base/fd.h"
-#include "state/event.h"
 #include "state/logfile.h"
+#include "state/ocsf.h"
 
 #include <errno.h>
 #include <pwd.h>
@@ -35,17 +36,17 @@ static int append_durably(const char *path, const struct buf *line)
 int audit_record(const char *file, const char *type, const char *title, const char *path,
                  json_t *details, struct error *error)
 {
-    CLEANUP(event_release) struct event event = {0};
+    CLEANUP(ocsf_release) struct ocsf ocsf = {0};
     char id[RUN_ID_SIZE];
 
     run_new_id(id);
-    event_prepare(&event, id);
+    ocsf_prepare(&ocsf, id);
     details = details ? details : json_object();
     json_object_set_new(details, "format", json_integer(AUDIT_FORMAT));
-    put_user_actor(event_begin_finding(&event, type, title, path, details));
-    event_end(&event);
+    put_user_actor(ocsf_begin_finding(&ocsf, type, title, path, details));
+    ocsf_end(&ocsf);
 
-    int result = append_durably(file, &event.line);
+    int result = append_durably(file, &ocsf.line);
     if (result < 0)
         return error_set(error, -result, "cannot write the record in %s: %s", file,
                          strerror(-result));

@@ -7,15 +7,15 @@
 
 #include "state/audit.h"
 
-struct event {
+struct ocsf {
     struct buf line;
     struct buf ending; /* the device, and the metadata up to the sequence number */
     char run_id[RUN_ID_SIZE];
     uint64_t sequence;
 };
 
-void event_prepare(struct event *event, const char *run_id);
-void event_release(struct event *event);
+void ocsf_prepare(struct ocsf *ocsf, const char *run_id);
+void ocsf_release(struct ocsf *ocsf);
 
 #define SEVERITY_INFO 1
 #define SEVERITY_LOW 2
@@ -23,9 +23,9 @@ void event_release(struct event *event);
 #define SEVERITY_HIGH 4
 
 /* Starts the next event, and returns the line that its members are added to. */
-struct buf *event_begin(struct event *event, unsigned type_uid, unsigned severity,
-                        const char *message);
-void event_end(struct event *event);
+struct buf *ocsf_begin(struct ocsf *ocsf, unsigned type_uid, unsigned severity,
+                       const char *message);
+void ocsf_end(struct ocsf *ocsf);
 
 /*
  * Members. Each adds a comma unless it comes first in its object or array, and `key` is NULL in
@@ -43,5 +43,5 @@ void put_actor(struct buf *line, const struct audit_process *chain, size_t count
 void put_own_process(struct buf *line); /* the member "process" */
 
 /* Begins a finding. Takes over `details`, which may be NULL, as may `path`. */
-struct buf *event_begin_finding(struct event *event, const char *type, const char *title,
-                                const char *path, json_t *details);
+struct buf *ocsf_begin_finding(struct ocsf *ocsf, const char *type, const char *title,
+                               const char *path, json_t *details);

@@ -1,4 +1,4 @@
-#include "state/reader.h"
+#include "weirctl/log-reader.h"
 
 #include "base/fd.h"
 #include "base/text.h"

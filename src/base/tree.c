@@ -1,5 +1,5 @@
 /* Every path is opened with openat2() and no symlinks, and then used through its descriptor. */
-#include "state/review-tree.h"
+#include "base/tree.h"
 
 #include "base/fd.h"
 #include "base/path.h"

@@ -1,4 +1,4 @@
-#include "state/event.h"
+#include "state/ocsf.h"
 
 #include "base/clock.h"
 #include "base/path.h"
@@ -109,13 +109,13 @@ void put_own_process(struct buf *line)
     put_end(line, "}");
 }
 
-void event_prepare(struct event *event, const char *run_id)
+void ocsf_prepare(struct ocsf *ocsf, const char *run_id)
 {
-    struct buf *ending = &event->ending;
+    struct buf *ending = &ocsf->ending;
     struct utsname system;
 
-    *event = (struct event){0};
-    snprintf(event->run_id, sizeof event->run_id, "%s", run_id);
+    *ocsf = (struct ocsf){0};
+    snprintf(ocsf->run_id, sizeof ocsf->run_id, "%s", run_id);
     put_raw(ending, "device", "{\"type_id\":0");
     put_text(ending, "hostname", uname(&system) == 0 ? system.nodename : "");
     put_end(ending, "}");
@@ -126,18 +126,17 @@ void event_prepare(struct event *event, const char *run_id)
     put_key(ending, "sequence");
 }
 
-void event_release(struct event *event)
+void ocsf_release(struct ocsf *ocsf)
 {
-    buf_free(&event->line);
-    buf_free(&event->ending);
+    buf_free(&ocsf->line);
+    buf_free(&ocsf->ending);
 }
 
-struct buf *event_begin(struct event *event, unsigned type_uid, unsigned severity,
-                        const char *message)
+struct buf *ocsf_begin(struct ocsf *ocsf, unsigned type_uid, unsigned severity, const char *message)
 {
-    struct buf *line = &event->line;
+    struct buf *line = &ocsf->line;
 
-    event->sequence++;
+    ocsf->sequence++;
     buf_truncate(line, 0);
     put_raw(line, NULL, "{");
     put_number(line, "time", wall_ms());
@@ -150,11 +149,11 @@ struct buf *event_begin(struct event *event, unsigned type_uid, unsigned severit
     return line;
 }
 
-void event_end(struct event *event)
+void ocsf_end(struct ocsf *ocsf)
 {
-    put_raw(&event->line, NULL, event->ending.data);
-    put_digits(&event->line, event->sequence);
-    put_end(&event->line, "}}\n");
+    put_raw(&ocsf->line, NULL, ocsf->ending.data);
+    put_digits(&ocsf->line, ocsf->sequence);
+    put_end(&ocsf->line, "}}\n");
 }
 
 static unsigned file_type(const char *path)
@@ -177,11 +176,11 @@ static void put_details(struct buf *line, json_t *details)
     json_decref(details);
 }
 
-struct buf *event_begin_finding(struct event *event, const char *type, const char *title,
-                                const char *path, json_t *details)
+struct buf *ocsf_begin_finding(struct ocsf *ocsf, const char *type, const char *title,
+                               const char *path, json_t *details)
 {
-    struct buf *line = event_begin(event, AUDIT_TYPE_FINDING, SEVERITY_LOW, title);
-    AUTO_FREE char *uid = xformat("%s:%" PRIu64, event->run_id, event->sequence);
+    struct buf *line = ocsf_begin(ocsf, AUDIT_TYPE_FINDING, SEVERITY_LOW, title);
+    AUTO_FREE char *uid = xformat("%s:%" PRIu64, ocsf->run_id, ocsf->sequence);
 
     put_number(line, "action_id", ACTION_OBSERVED);
     put_number(line, "disposition_id",

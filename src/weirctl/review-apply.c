@@ -3,12 +3,12 @@
  * taken is known by its result, so after an interruption at any point the same steps can be run
  * again. Folders are opened up for their owner first, and get their modes last.
  */
-#include "state/review-apply.h"
+#include "weirctl/review-apply.h"
 
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "state/review-tree.h"
+#include "base/tree.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -48,12 +48,12 @@ static bool is_result(const struct review *review, const struct review_change *c
                       const struct stat *host)
 {
     AUTO_FREE char *source = review_source(&review->parts.items[change->part], change->path);
-    struct stat new;
+    struct stat stored;
 
     if (host->st_mode != review_safe_mode(change->mode))
         return false;
-    if (!(host->st_mode & S_IRUSR) && tree_stat(review->fd, source, &new) == 0)
-        return new.st_size == host->st_size &&time_ns(new.st_mtim) == time_ns(host->st_mtim);
+    if (!(host->st_mode & S_IRUSR) && tree_stat(review->fd, source, &stored) == 0)
+        return stored.st_size == host->st_size && time_ns(stored.st_mtim) == time_ns(host->st_mtim);
     return tree_same(review->fd, source, AT_FDCWD, change->path);
 }
 
