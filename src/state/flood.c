@@ -34,7 +34,7 @@ struct kind {
     uint64_t first; /* the number of its first denial */
     uint64_t hits, unexpected, unlogged;
     budget repeats;
-    char *label; /* NULL for the program and destination of a request */
+    char *label; /* NULL if it only notes that a request was denied to this destination */
 };
 
 struct program {
@@ -103,7 +103,7 @@ static struct kind *add_kind(struct flood *flood, uint64_t key, const char *labe
 
     free(kind->label);
     *kind = (struct kind){.key = key, .first = flood->denials};
-    kind->label = label ? xstrndup(label, strnlen(label, LABEL_SIZE)) : NULL;
+    kind->label = label ? xstrndup(label, LABEL_SIZE) : NULL;
     return kind;
 }
 
@@ -179,7 +179,7 @@ bool flood_admit(struct flood *flood, const struct denial *denial, int64_t now_m
 
     flood->denials++;
     flood->unexpected += !denial->expected;
-    if (kind->key == key) {
+    if (kind->key == key && kind->label) {
         admitted = admit_repeat(flood, kind, denial, now_ms);
     } else {
         kind = admit_new(flood, denial, pair_key, key, now_ms);
