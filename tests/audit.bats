@@ -135,27 +135,48 @@ denials_told() {
     assert_valid "$SCRATCH/disk.jsonl"
 }
 
+# past_run ID AGE
+past_run() {
+    put "$STATE/runs/$1/audit.jsonl" ""
+    touch -d "$2" "$STATE/runs/$1/audit.jsonl"
+}
+
+count_runs() {
+    find "$STATE/runs" -mindepth 1 -maxdepth 1 | wc -l
+}
+
 @test "launches remove runs that are 30 days old" {
-    weir true
-    local old young
-    old=$(last_run)
-    weir true
-    young=$(last_run)
-    touch -d "31 days ago" "$STATE/runs/$old/audit.jsonl"
-    touch -d "29 days ago" "$STATE/runs/$young/audit.jsonl"
+    local started
+    started=$(date -u -d "31 days ago" +%Y%m%d-%H%M%S)
+    past_run "$started-0000000001" "29 days ago"
+    past_run "$started-0000000002" "31 days ago"
     touch -d yesterday "$STATE/expiry"
     weir true
-    assert_absent "$STATE/runs/$old"
-    [[ -d $STATE/runs/$young ]]
+    weir true
+    assert_absent "$STATE/runs/$started-0000000002"
+    [[ -d $STATE/runs/$started-0000000001 ]]
     assert_equal "$(ls "$STATE/live")" ""
 }
 
-@test "launches keep the newest 1,000 runs" {
-    weir true
-    (cd "$STATE/runs" && seq -f 20200101-000000-%010g 1100 | xargs mkdir &&
-        seq -f 20200101-000000-%010g/audit.jsonl 1100 | xargs touch)
+@test "launches keep the newest 1,000 runs, and one that lasts goes on removing" {
+    mkdir -p "$STATE/runs"
+    (cd "$STATE/runs" && seq -f 20200101-000000-%010g 1005 | xargs mkdir &&
+        seq -f 20200101-000000-%010g/audit.jsonl 1005 | xargs touch)
+    touch -d yesterday "$STATE/expiry"
+    spawn long weir sleep 600
+    wait_for prints 1000 count_runs
+    assert_absent "$STATE/runs/20200101-000000-0000000006"
+    [[ -d $STATE/runs/20200101-000000-0000000007 ]]
+}
+
+@test "clean removes what launches have left of a large run" {
+    past_run 20200101-000000-0000000001 "31 days ago"
+    (cd "$STATE"/runs/2020* && mkdir scratch && seq -f scratch/%g 500 | xargs touch)
     touch -d yesterday "$STATE/expiry"
     weir true
-    assert_equal "$(find "$STATE/runs" -mindepth 1 -maxdepth 1 | wc -l)" 1000
-    assert_absent "$STATE/runs/20200101-000000-0000000102"
+    weir true
+    assert_equal "$(weirctl runs --json | jq length)" 2
+    [[ -d $STATE/runs/.expired ]]
+    weirctl clean
+    assert_equal "$(count_runs)" 2
 }

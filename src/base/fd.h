@@ -40,7 +40,10 @@ int open_direct(int dir_fd, const char *path, int flags);
 /* Lists a folder reached as by open_direct(). NULL with errno on failure. */
 DIR *open_listing(int dir_fd, const char *path);
 
-/* The next entry but "." and "..", or NULL. Dies rather than pass off a part as the whole. */
+/*
+ * The next entry but "." and "..". NULL with errno 0 at the end, or with an is_path_error(). On any
+ * other error it dies, rather than pass off a part as the whole.
+ */
 struct dirent *next_entry(DIR *dir);
 
 /* Whether a lookup's error is an answer about the path. Others, such as EIO, say nothing of it. */

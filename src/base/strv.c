@@ -29,6 +29,17 @@ bool strv_has(const struct strv *list, const char *text)
     return false;
 }
 
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strv_sort(struct strv *list)
+{
+    if (list->count > 0)
+        qsort((void *)list->items, list->count, sizeof *list->items, compare_texts);
+}
+
 static char **env_find(const struct strv *env, const char *name)
 {
     size_t size = strlen(name);

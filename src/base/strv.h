@@ -16,6 +16,7 @@ void strv_free(struct strv *list);
 void strv_take(struct strv *list, char *text);
 void strv_add(struct strv *list, const char *text);
 bool strv_has(const struct strv *list, const char *text);
+void strv_sort(struct strv *list); /* by bytes */
 
 /* The list as an environment of NAME=VALUE strings. */
 const char *env_get(const struct strv *env, const char *name);

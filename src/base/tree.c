@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
 
@@ -68,30 +67,20 @@ int tree_open(int dir_fd, const char *path, int flags)
     return open_direct(dir_fd, path, flags);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 int tree_names(int dir_fd, const char *path, size_t limit, struct strv *names)
 {
     AUTO_DIR DIR *dir = open_listing(dir_fd, path);
 
     if (!dir)
         return -errno;
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = next_entry(dir);
-        if (!entry)
-            break;
+    for (const struct dirent *entry = next_entry(dir); entry; entry = next_entry(dir)) {
         if (limit-- == 0)
             return -E2BIG;
         strv_add(names, entry->d_name);
     }
     if (errno)
         return -errno;
-    if (names->count > 0)
-        qsort((void *)names->items, names->count, sizeof *names->items, compare_names);
+    strv_sort(names);
     return 0;
 }
 
@@ -214,6 +203,7 @@ int tree_copy(int from_fd, const char *from_name, int to_fd, const char *to_name
 struct removal {
     int top;
     unsigned long lifted;
+    size_t steps;
 };
 
 /* A folder too deep to hold open moves to the top, where the next round finds it. */
@@ -229,36 +219,57 @@ static int lift(struct removal *removal, int dir_fd, const char *name)
     }
 }
 
-static int remove_tree(struct removal *removal, int dir_fd, const char *name, int depth)
-{
-    if (unlinkat(dir_fd, name, 0) == 0 || errno == ENOENT)
-        return 0;
-    if (errno != EISDIR)
-        return -errno;
-    unbar(dir_fd, name);
-    if (depth > REMOVE_MAX_DEPTH)
-        return lift(removal, dir_fd, name);
+static int remove_tree(struct removal *removal, int dir_fd, const char *name, int depth);
 
+/* A name takes at least a step, so no more of them are read than there are steps left. */
+static int remove_contents(struct removal *removal, int dir_fd, const char *name, int depth)
+{
     AUTO_FD int fd =
         open_resolved(dir_fd, name, O_PATH, RESOLVE_NO_SYMLINKS | (depth ? RESOLVE_NO_XDEV : 0));
     int result = fd < 0 ? fd : 0;
+
     if (depth == 0)
         removal->top = fd;
     for (bool again = true; again && result == 0;) {
         AUTO_STRV struct strv names = {0};
         unsigned long lifted = removal->lifted;
 
-        result = tree_names(fd, ".", SIZE_MAX, &names);
+        result = tree_names(fd, ".", removal->steps, &names);
+        result = result == -E2BIG ? 0 : result;
         for (size_t i = 0; result == 0 && i < names.count; i++)
             result = remove_tree(removal, fd, names.items[i], depth + 1);
         again = depth == 0 && removal->lifted != lifted;
     }
-    return result == 0 && unlinkat(dir_fd, name, AT_REMOVEDIR) < 0 ? -errno : result;
+    return result == 0 && removal->steps == 0 ? -EAGAIN : result;
+}
+
+static int remove_tree(struct removal *removal, int dir_fd, const char *name, int depth)
+{
+    if (removal->steps == 0)
+        return -EAGAIN;
+
+    int result = unlinkat(dir_fd, name, 0) == 0 || errno == ENOENT ? 0 : -errno;
+    if (result == -EISDIR) {
+        unbar(dir_fd, name);
+        if (depth > REMOVE_MAX_DEPTH)
+            result = lift(removal, dir_fd, name);
+        else if ((result = remove_contents(removal, dir_fd, name, depth)) == 0)
+            result = unlinkat(dir_fd, name, AT_REMOVEDIR) < 0 ? -errno : 0;
+    }
+    removal->steps -= result == 0;
+    return result;
+}
+
+int tree_remove_some(int dir_fd, const char *name, size_t *steps)
+{
+    struct removal removal = {.steps = *steps};
+    int result = remove_tree(&removal, dir_fd, name, 0);
+
+    *steps = removal.steps;
+    return result;
 }
 
 int tree_remove(int dir_fd, const char *name)
 {
-    struct removal removal = {0};
-
-    return remove_tree(&removal, dir_fd, name, 0);
+    return tree_remove_some(dir_fd, name, &(size_t){SIZE_MAX});
 }

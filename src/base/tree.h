@@ -35,3 +35,6 @@ int tree_copy(int from_fd, const char *from_name, int to_fd, const char *to_name
 
 /* It is no failure if nothing is there. */
 int tree_remove(int dir_fd, const char *name);
+
+/* The same, but each file or folder takes one of `*steps`. -EAGAIN if they run out. */
+int tree_remove_some(int dir_fd, const char *name, size_t *steps);

@@ -31,6 +31,15 @@ static unsigned date_digits(unsigned days_since_1970)
     }
 }
 
+void run_id_prefix(time_t time, char prefix[RUN_ID_SIZE])
+{
+    uint64_t since_1970 = time > 0 ? time : 0;
+    unsigned second = since_1970 % 86400;
+
+    snprintf(prefix, RUN_ID_SIZE, "%08u-%02u%02u%02u-", date_digits(since_1970 / 86400),
+             second / 3600, second / 60 % 60, second % 60);
+}
+
 void run_new_id(char id[RUN_ID_SIZE])
 {
     struct timespec now;
@@ -39,10 +48,10 @@ void run_new_id(char id[RUN_ID_SIZE])
     clock_gettime(CLOCK_REALTIME, &now);
     if (getrandom(&noise, sizeof noise, GRND_NONBLOCK) != sizeof noise)
         noise = (uint32_t)getpid();
+    run_id_prefix(now.tv_sec, id);
 
-    unsigned second = now.tv_sec % 86400;
-    snprintf(id, RUN_ID_SIZE, "%08u-%02u%02u%02u-%05x%05x", date_digits(now.tv_sec / 86400),
-             second / 3600, second / 60 % 60, second % 60, (unsigned)(now.tv_nsec / 1000),
+    size_t used = strlen(id);
+    snprintf(id + used, RUN_ID_SIZE - used, "%05x%05x", (unsigned)(now.tv_nsec / 1000),
              noise & 0xfffff);
 }
 

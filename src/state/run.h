@@ -7,6 +7,7 @@
 #include "base/mem.h"
 
 #include <stdbool.h>
+#include <time.h>
 
 #define RUNS_FOLDER "runs"
 #define RUNS_LIVE_FOLDER "live"
@@ -33,8 +34,8 @@ void run_close(struct run *run);
 /* A new id: the date and time in UTC, then microseconds and random digits in hexadecimal. */
 void run_new_id(char id[RUN_ID_SIZE]);
 
+/* How the ids of that second begin. */
+void run_id_prefix(time_t time, char prefix[RUN_ID_SIZE]);
+
 /* True also where it cannot tell. */
 bool run_folder_is_locked(int dir_fd, const char *path);
-
-/* Removes a bounded number of expired runs. Most calls find at once that none is due. */
-void run_expire(const char *state);

@@ -13,11 +13,6 @@ static bool is_id(const char *name)
     return size > 0 && size < RUN_ID_SIZE && !name[size];
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static int list_ids(const char *state, const char *folder, struct strv *ids, struct error *error)
 {
     AUTO_FREE char *path = path_join(state, folder);
@@ -25,18 +20,12 @@ static int list_ids(const char *state, const char *folder, struct strv *ids, str
 
     if (!dir)
         return errno == ENOENT ? 0 : error_errno(error, "cannot list %s", path);
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = next_entry(dir);
-        if (!entry)
-            break;
+    for (const struct dirent *entry = next_entry(dir); entry; entry = next_entry(dir))
         if (is_id(entry->d_name))
             strv_add(ids, entry->d_name);
-    }
     if (errno)
         return error_errno(error, "cannot list %s", path);
-    if (ids->count > 0)
-        qsort((void *)ids->items, ids->count, sizeof *ids->items, compare_ids);
+    strv_sort(ids);
     return 0;
 }
 

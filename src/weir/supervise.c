@@ -2,6 +2,7 @@
 #include "weir/launch.h"
 
 #include "sandbox/privilege.h"
+#include "state/expire.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -167,7 +168,10 @@ static void on_note(evutil_socket_t fd, UNUSED short what, void *context)
 
 static void on_audit_period(UNUSED evutil_socket_t fd, UNUSED short what, void *context)
 {
-    audit_tick(((struct launch *)context)->audit);
+    struct launch *launch = context;
+
+    audit_tick(launch->audit);
+    launch->expiring = launch->expiring && expire_more(launch->state);
 }
 
 static int watch(struct launch *launch, int fd, event_callback_fn callback)
@@ -264,7 +268,7 @@ int supervise(struct launch *launch, struct error *error)
     result = privilege_drop_for_supervisor(error);
     if (result < 0)
         return result;
-    run_expire(launch->state);
+    launch->expiring = expire_at_launch(launch->state);
 
     if (event_base_dispatch(launch->loop) != 0 || !launch->outcome.ended)
         return error_errno(error, "the event loop failed");

@@ -23,8 +23,7 @@ static int choose_rule(struct expiry *rule, bool all, const char *age, struct er
     if (age && !text_to_number(age, MAX_DAYS, &days))
         return error_set(error, EINVAL, "--older-than takes a number of days, not \"%s\"", age);
     *rule = (struct expiry){.max_age_s = (int64_t)days * 24 * 60 * 60,
-                            .max_runs = all ? 0 : EXPIRY_RUNS,
-                            .max_steps = SIZE_MAX};
+                            .max_runs = all ? 0 : EXPIRY_RUNS};
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/tree.h"
 #include "state/expire.h"
 #include "state/flood.h"
 #include "state/logtext.h"
@@ -11,7 +12,6 @@
 #include "weirctl/record.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -30,20 +30,15 @@ static const struct audit_connection web = {
 static int make_state(UNUSED void **unused)
 {
     const char *folder = getenv("TMPDIR");
+    AUTO_FREE char *name = path_join(folder ? folder : "/tmp", "weir-audit-XXXXXX");
 
-    state = path_join(folder ? folder : "/tmp", "weir-audit-XXXXXX");
-    return mkdtemp(state) ? 0 : -1;
-}
-
-static int remove_one(const char *path, UNUSED const struct stat *info, UNUSED int type,
-                      UNUSED struct FTW *walk)
-{
-    return remove(path);
+    state = mkdtemp(name) ? realpath(name, NULL) : NULL;
+    return state ? 0 : -1;
 }
 
 static int remove_state(UNUSED void **unused)
 {
-    int result = nftw(state, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+    int result = tree_remove(AT_FDCWD, state);
 
     free(state);
     return result;
@@ -307,6 +302,19 @@ static void the_summary_is_short_and_leaves_out_what_was_expected(UNUSED void **
     audit_close(audit);
 }
 
+static void a_denial_with_no_request_can_follow_one_with_a_request(UNUSED void **unused)
+{
+    AUTO_RUN struct run run = RUN_NONE;
+    struct audit *audit = begin(&run, "/", -1);
+
+    audit_request(audit, &web, &(struct audit_request){.method = "GET", .path = "/", .cause = "a"});
+    audit_denied(audit, &web, "a", false);
+    assert_summary(audit, 3,
+                   "denied: ? -> GET web.example.com:443/ (a)\n"
+                   "denied: ? -> web.example.com:443 (a)\n");
+    audit_close(audit);
+}
+
 static bool exists(const char *id)
 {
     AUTO_RUN struct run run = RUN_NONE;
@@ -328,24 +336,71 @@ static void expiry_spares_the_young_the_live_and_the_unreviewed(UNUSED void **un
     assert_int_equal(make_dirs(unreviewed.fd, RUN_REVIEW_FOLDER, 0700), 0);
     assert_int_equal(write_file(unreviewed.fd, RUN_REVIEW_FOLDER "/changes", "", 0, 0600), 0);
 
-    assert_int_equal(runs_expire(state, &(struct expiry){30 * 86400L, 3, 99}, &result, &error), 0);
+    assert_int_equal(runs_expire(state, &(struct expiry){30 * 86400L, 3}, &result, &error), 0);
     assert_true(exists(live.id) && exists(ids[0]) && exists(ids[2]) && exists(ids[4]));
     assert_false(exists(ids[1]) || exists(ids[3]));
     assert_int_equal(result.removed, 2);
 }
 
+/* A run that started and ended at that time. Returns its folder. */
+static int run_at(unsigned number, time_t when, char id[RUN_ID_SIZE])
+{
+    const struct timespec times[] = {{.tv_sec = when}, {.tv_sec = when}};
+
+    run_id_prefix(when, id);
+    snprintf(id + strlen(id), 11, "%010u", number);
+
+    AUTO_FREE char *path = xformat("%s/" RUNS_FOLDER "/%s", state, id);
+    assert_int_equal(make_dirs(AT_FDCWD, path, 0700), 0);
+
+    int fd = open(path, O_RDONLY);
+    assert_int_equal(write_file(fd, RUN_AUDIT_FILE, "", 0, 0600), 0);
+    assert_int_equal(utimensat(fd, RUN_AUDIT_FILE, times, 0), 0);
+    return fd;
+}
+
+static size_t count_runs(void)
+{
+    AUTO_STRV struct strv ids = {0};
+
+    assert_int_equal(runs_list(state, &ids, &error), 0);
+    return ids.count;
+}
+
+static void launches_remove_two_runs_at_most_and_keep_up(UNUSED void **unused)
+{
+    char id[RUN_ID_SIZE];
+    unsigned made = 0;
+
+    for (; made < EXPIRY_RUNS + 200; made++) {
+        AUTO_FD int fd = run_at(made, time(NULL), id);
+
+        if (made < 100) { /* these wait for review, and must hold up no other */
+            assert_int_equal(make_dirs(fd, RUN_REVIEW_FOLDER, 0700), 0);
+            assert_int_equal(write_file(fd, RUN_REVIEW_FOLDER "/changes", "", 0, 0600), 0);
+        }
+    }
+    for (size_t launches = 0, before = made; launches < 700; launches++) {
+        close(run_at(made++, time(NULL), id));
+        expire_at_launch(state);
+
+        size_t after = count_runs();
+        assert_in_range(after, before - 1, before + 1);
+        before = after;
+    }
+    assert_in_range(count_runs(), 100 + EXPIRY_RUNS, 100 + EXPIRY_RUNS + 80);
+}
+
 static void launches_remove_a_deep_closed_tree_in_bounded_steps(UNUSED void **unused)
 {
-    AUTO_RUN struct run run = RUN_NONE;
-    char id[RUN_ID_SIZE];
-    int launches = 0;
+    AUTO_FREE char *aside = path_join(state, RUNS_FOLDER "/.expired");
+    char deep[RUN_ID_SIZE];
+    char next[RUN_ID_SIZE];
+    AUTO_FD int level = run_at(1, 1, deep);
+    int turns = 0;
 
-    run_expire(state);
-    past_run(id, "/", 31);
-    assert_int_equal(run_open(&run, state, id, &error), 0);
-    assert_int_equal(symlinkat(state, run.fd, "link"), 0);
-
-    AUTO_FD int level = dup(run.fd);
+    close(run_at(2, 1, next));
+    assert_int_equal(symlinkat(state, level, "link"), 0);
     for (int depth = 0; depth < 2000; depth++) {
         AUTO_FD int above = take_fd(&level);
 
@@ -354,10 +409,32 @@ static void launches_remove_a_deep_closed_tree_in_bounded_steps(UNUSED void **un
         if (depth > 0)
             fchmod(above, 0);
     }
-    for (; launches < 200 && exists(id); launches++)
-        run_expire(state);
-    assert_in_range(launches, 5, 199);
+    for (int launches = 0; launches < 70; launches++)
+        expire_at_launch(state);
+    assert_false(exists(deep) || exists(next));
+    while (turns < 200 && expire_more(state))
+        turns++;
+    assert_in_range(turns, 5, 199);
+    assert_int_equal(access(aside, F_OK), -1);
     assert_int_equal(access(state, F_OK), 0);
+}
+
+static void a_damaged_queue_removes_nothing_and_is_replaced(UNUSED void **unused)
+{
+    AUTO_FREE char *queue = path_join(state, "expiring");
+    char young[RUN_ID_SIZE];
+    char old[RUN_ID_SIZE];
+    char noise[1000];
+
+    close(run_at(1, time(NULL), young));
+    close(run_at(2, 1, old));
+    memset(noise, '.', sizeof noise);
+    memset(noise + 500, 0, 200);
+    assert_int_equal(write_file(AT_FDCWD, queue, noise, sizeof noise, 0600), 0);
+    for (int launches = 0; launches < 70; launches++)
+        expire_at_launch(state);
+    assert_true(exists(young));
+    assert_false(exists(old));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_state, remove_state)
@@ -375,8 +452,11 @@ int main(void)
         TEST(each_kind_of_flood_is_cut_off_and_counted),
         TEST(a_flood_hides_no_new_program_or_destination),
         TEST(the_summary_is_short_and_leaves_out_what_was_expected),
+        TEST(a_denial_with_no_request_can_follow_one_with_a_request),
         TEST(expiry_spares_the_young_the_live_and_the_unreviewed),
+        TEST(launches_remove_two_runs_at_most_and_keep_up),
         TEST(launches_remove_a_deep_closed_tree_in_bounded_steps),
+        TEST(a_damaged_queue_removes_nothing_and_is_replaced),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
