@@ -89,6 +89,31 @@ both_say() {
     assert_output_has "failed   state folder" XDG_STATE_HOME
 }
 
+@test "a site.ini that stops weir is a failure, with its line" {
+    for line in "raed = /usr" "read = ~/absent"; do
+        put "$CONFIG/site.ini" "[files]" "$line"
+        both_say "$CONFIG/site.ini:2: " env
+    done
+    run weirctl doctor
+    assert_output_has "failed   site.ini" "ok       user namespaces"
+}
+
+@test "a sound site.ini passes, also from a folder in which weir would not start" {
+    run weirctl doctor
+    assert_output_has "ok       site.ini: none"
+
+    put "$CONFIG/site.ini" "[files]" "persist = ~/cache"
+    for folder in / "$HOME" "$CONFIG"; do
+        run env -C "$folder" weirctl doctor
+        assert_success
+        assert_output_has "ok       site.ini: $CONFIG/site.ini"
+    done
+
+    mkdir here
+    put "$CONFIG/site.ini" "[files]" "read = here"
+    weirctl doctor
+}
+
 @test "inside a sandbox, doctor says so" {
     run weir weirctl doctor
     assert_status 1

@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/places.h"
 #include "base/text.h"
+#include "policy/load.h"
 #include "sandbox/diagnose.h"
 #include "sandbox/filter.h"
 #include "sandbox/landlock.h"
@@ -47,6 +48,8 @@ int probe_in_fork(probe_function *probe, struct error *error)
         error_errno(error, "cannot start a process");
     else if (WIFSIGNALED(status))
         error_set(error, EINTR, "the trial ended with: %s", strsignal(WTERMSIG(status)));
+    else if (status != 0 && shared->code == 0)
+        error_set(error, EIO, "the trial could not be finished"); /* die() has said why */
     else
         *error = *shared;
     if (shared != MAP_FAILED)
@@ -285,4 +288,34 @@ int probe_landlock(struct error *error)
                          "landlock to the kernel's lsm= option");
     snprintf(error->message, sizeof error->message, "ABI %d", plan.abi);
     return 0;
+}
+
+/* On success, the remark names the files that were read. */
+static int try_policy(char **args, struct error *error)
+{
+    CLEANUP(options_free) struct options options = {0};
+    CLEANUP(policy_free) struct policy policy = {0};
+    AUTO_BUF struct buf files = {0};
+
+    if (options_parse(&options, args, error) < 0 || policy_load(&policy, &options, error) < 0)
+        return -error->code;
+    VEC_EACH (file, &policy.profile_files)
+        buf_format(&files, "%s%s", files.size ? ", " : "", *file);
+    *error = (struct error){0};
+    snprintf(error->message, sizeof error->message, "%s", files.size ? files.data : "none");
+    return 0;
+}
+
+/*
+ * weir may refuse the working directory, which is no fault of site.ini. So it is tried in a folder
+ * that base shows anyway, and here only after that, for the sake of its relative paths.
+ */
+int probe_site(struct error *error)
+{
+    char *elsewhere[] = {(char[]){"--directory=/usr"}, (char[]){"--read=."}, NULL};
+    struct error here = {0};
+
+    if (try_policy(elsewhere, error) < 0 && try_policy((char *[]){NULL}, &here) == 0)
+        *error = here;
+    return -error->code;
 }

@@ -1,5 +1,5 @@
 /*
- * doctor's trials of the kernel's features, with the launcher's own code where it has some. Each
+ * doctor's trials of what weir needs, with the launcher's own code where it has some. Each
  * may change its process for good, so it is called in a fork. On success it may leave a remark in
  * the error's message.
  */
@@ -20,6 +20,7 @@ probe_function probe_getfd;
 probe_function probe_sock_diag;
 probe_function probe_overlay;
 probe_function probe_landlock;
+probe_function probe_site;
 
 /* Calls one in a fork, and passes on its result and its message. */
 int probe_in_fork(probe_function *probe, struct error *error);
