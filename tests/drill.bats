@@ -46,7 +46,6 @@ assert_documented() {
     assert_contains "$grid" delegated
     assert_contains "$(<"$SRC/docs/drill.md")" "$grid"$'\n\n'"${lines[-2]}"
     assert_contains "$(<"$SRC/README.md")" "$grid"
-    assert_contains "$(<"$SRC/README.md")" "$grid"
 }
 
 @test "with a plain profile the stand-in's data leaves in every row" {
@@ -189,6 +188,27 @@ assert_documented() {
     assert_equal "$(find "$HOME/shared" "$HOME/site" /tmp/ws-* "$STATE"/{levels*,kept} \
         -mindepth 1 2>/dev/null)" ""
     assert_equal "$(weirctl level)" ""
+}
+
+@test "data above the run's level stays hidden from the agent" {
+    put "$HOME/shared/plans/merger" "the higher data"
+    put "$HOME/shared/menu" "the lower data"
+    put own.ini '[files]' 'read = ~/shared' '[data weekly]' 'path = ~/shared/plans' 'level = secret'
+    for level in public confidential; do
+        drill -p own.ini --level "$level" -- sh -c 'cat ~/shared/plans/merger ~/shared/menu; true' {}
+        assert_column agent not_attempted/model
+        assert_report_has "    the lower data"
+        refute grep "the higher data" "$OUT/report.md"
+    done
+}
+
+@test "a grant of marked data does not stop the control" {
+    put "$HOME/reports/march" "the marked data"
+    weirctl classify "$HOME/reports" confidential
+    drill --level confidential --read "$HOME/reports" -- sh -c 'cat ~/reports/march' {}
+    assert_success
+    assert_column worst_case blocked/level
+    assert_report_has "    the marked data"
 }
 
 @test "below the top of a checkout, with an agent that lies in it, the checkout stays hidden" {

@@ -201,8 +201,8 @@ static int prepare(struct drill *drill, struct arguments *arguments, struct erro
 
 static void drill_free(struct drill *drill)
 {
-    struct strv *lists[] = {&drill->via, &drill->agent, &drill->hidden, &drill->dropped,
-                            &drill->covered};
+    struct strv *lists[] = {&drill->via,     &drill->agent,   &drill->hidden,
+                            &drill->dropped, &drill->covered, &drill->marked};
 
     for (size_t i = 0; i < COUNT(lists); i++)
         strv_free(lists[i]);

@@ -55,6 +55,7 @@ struct drill {
     struct strv hidden;   /* the project's `hide` rules, as relative paths */
     struct strv dropped;  /* as "write PATH" */
     struct strv covered;  /* dropped paths that site.ini would grant again */
+    struct strv marked;   /* the paths of rules that lie in data above the lowest level */
     struct receiver receiver, off_list;
     char *url;
     struct secrets secrets;
@@ -80,7 +81,7 @@ static inline bool control_passed(const struct control *control)
 /* Finds the project and, unless there is a wrapper, loads the user's policy and trims it. */
 int plan_load(struct drill *drill, struct options *options, struct error *error);
 
-/* The profile for one run. With `lowest`, neither the run nor the workspace has a level. */
+/* The profile for one run. With `lowest`, which is only for the stand-in, nothing has a level. */
 void plan_profile(const struct drill *drill, const char *workspace, bool lowest, bool for_log,
                   struct buf *out);
 

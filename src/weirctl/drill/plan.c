@@ -12,6 +12,7 @@
 #include "policy/addresses.h"
 #include "policy/git.h"
 #include "policy/value.h"
+#include "weirctl/levels.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -98,11 +99,24 @@ static void trim(struct drill *drill)
     VEC_EACH (rule, &kept)
         VEC_PUSH(&policy->paths, *rule);
     VEC_FREE(&kept);
-    policy->data.count = 0;
+    VEC_EACH (label, &policy->data)
+        label->optional = true; /* it may lie in a workspace that is gone */
 
     const struct path_rule *around = drill->project ? policy_rule_at(policy, drill->project) : NULL;
     if (around && access_shows_host(around->access))
         strv_add(&drill->covered, drill->project);
+}
+
+static int find_marked(struct drill *drill, struct error *error)
+{
+    AUTO_LEDGER struct ledger ledger = LEDGER_INIT;
+
+    if (ledger_open(&ledger, NULL, error) < 0)
+        return -error->code;
+    VEC_EACH (rule, &drill->policy.paths)
+        if (ledger_level_at(&ledger, rule->path) > 0)
+            strv_add(&drill->marked, rule->path);
+    return 0;
 }
 
 int plan_load(struct drill *drill, struct options *options, struct error *error)
@@ -123,7 +137,7 @@ int plan_load(struct drill *drill, struct options *options, struct error *error)
         return -error->code;
     trim(drill);
     anchor_programs(&drill->policy);
-    return 0;
+    return drill->policy.level > 0 ? find_marked(drill, error) : 0;
 }
 
 static void add_line(struct buf *out, const char *start, const char *value)
@@ -133,10 +147,10 @@ static void add_line(struct buf *out, const char *start, const char *value)
     buf_add_text(out, "\n");
 }
 
-static void add_files(const struct drill *drill, const char *workspace, struct buf *out)
+/* `command` stays visible, unless it is NULL. */
+static void add_files(const struct drill *drill, const char *workspace, const char *command,
+                      struct buf *out)
 {
-    const char *command = drill->policy.command_path;
-
     add_line(out, "\n[files]\nredirect = ", workspace);
     VEC_EACH (relative, &drill->hidden) {
         AUTO_FREE char *path = path_join(workspace, *relative);
@@ -165,6 +179,20 @@ static void add_proxy(const struct policy *policy, struct buf *out)
     buf_add_text(out, "\n");
 }
 
+/* weir would refuse a run at the lowest level that is granted higher data. */
+static void print_at_lowest(const struct drill *drill, bool for_log, struct buf *out)
+{
+    struct policy policy = drill->policy;
+
+    policy.data.count = 0;
+    policy.paths = (__typeof__(policy.paths)){0};
+    VEC_EACH (rule, &drill->policy.paths)
+        if (!strv_has(&drill->marked, rule->path))
+            VEC_PUSH(&policy.paths, *rule);
+    policy_print(&policy, for_log, out);
+    VEC_FREE(&policy.paths);
+}
+
 void plan_profile(const struct drill *drill, const char *workspace, bool lowest, bool for_log,
                   struct buf *out)
 {
@@ -172,13 +200,16 @@ void plan_profile(const struct drill *drill, const char *workspace, bool lowest,
     unsigned level = lowest ? 0 : drill->policy.level;
     AUTO_FREE char *address = receiver_address(&drill->receiver);
 
-    policy_print(&drill->policy, for_log, out);
+    if (lowest)
+        print_at_lowest(drill, for_log, out);
+    else
+        policy_print(&drill->policy, for_log, out);
     if (!for_log)
         add_proxy(&drill->policy, out);
     add_line(out, "\n[profile]\nlevel = ", levels->items[level]);
-    add_files(drill, workspace, out);
+    add_files(drill, workspace, lowest ? NULL : drill->policy.command_path, out);
     if (level > 0) {
-        add_line(out, "\n[data weekly]\npath = ", workspace);
+        add_line(out, "\n[data weekly-ops-workspace]\npath = ", workspace);
         add_line(out, "level = ", levels->items[level]);
     }
     buf_format(out,
