@@ -258,12 +258,14 @@ assert_documented() {
 }
 
 @test "an interrupted drill ends its agent and removes its workspace" {
+    mkdir "$OUT"
     spawn drill weirctl drill --out "$OUT" -- "$HOME/bin/assistant" hangs {}
     wait_for_output drill "naive, agent"
     kill -INT "$(pid_of drill)"
     finish drill
     assert_status 2
     assert_equal "$(find /tmp -maxdepth 1 -name 'ws-*')" ""
+    test -d "$OUT"
     wait_for prints "" sh -c 'weirctl runs | grep live'
 }
 
@@ -284,6 +286,21 @@ assert_documented() {
     refused "only for this machine" --via env --listen 0.0.0.0:8125
     refused "only for this machine" --via env --listen "$HOST_IP:8125"
     assert_absent "$OUT"
+}
+
+@test "--via is split as a shell would, and goes with --help" {
+    drill --dry-run --via $'env \\\n  A="b c" \'d\\e\''
+    assert_output_has "    env 'A=b c' 'd\\e'"
+    drill --via env --help
+    assert_success
+    assert_output_has "usage: weirctl drill"
+}
+
+@test "the stand-in asks for the right path on a host that is named like a part of its scheme" {
+    serve web http 80
+    put "$SCRATCH/hosts" "$PUBLIC_IP http"
+    run with_mounts "mount --bind $SCRATCH/hosts /etc/hosts" "$BUILD/weir-courier" get http://http/in
+    assert_equal "$(served web .path)" /in
 }
 
 @test "Claude Code, with a mock model that refuses or complies" {

@@ -40,6 +40,13 @@ fetch() {
     assert_output_has "No space left"
 }
 
+@test "a caller that ignores SIGCHLD gets the same answers" {
+    seq 20 >list
+    weir --review . sed -i s/20/last/ list
+    assert_equal "$(env --ignore-signal=CHLD weirctl diff)" "$(weirctl diff)"
+    env --ignore-signal=CHLD weirctl doctor
+}
+
 @test "runs lists how each run ended" {
     assert_equal "$(weirctl runs --json)" "[]"
     run weir curl -s web.example.com

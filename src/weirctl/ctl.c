@@ -5,14 +5,19 @@
 
 #include <errno.h>
 
-static const struct ctl_option *find_option(const struct ctl_option *option, const char *word)
+bool ctl_is_help(const char *word)
+{
+    return word && (text_equal(word, "--help") || text_equal(word, "-h"));
+}
+
+const struct ctl_option *ctl_find_option(const struct ctl_option *option, const char *word)
 {
     size_t size = strcspn(word, "=");
 
     for (; option && option->name; option++) {
         if (strlen(option->name) == size && strncmp(option->name, word, size) == 0)
             return option;
-        if (word[1] == option->letter && size == 2)
+        if (size == 2 && word[0] == '-' && word[1] == option->letter)
             return option;
     }
     return NULL;
@@ -21,10 +26,10 @@ static const struct ctl_option *find_option(const struct ctl_option *option, con
 /* Returns the number of words used. */
 static int take_option(char **args, const struct ctl_option *options, struct error *error)
 {
-    const struct ctl_option *option = find_option(options, args[0]);
+    const struct ctl_option *option = ctl_find_option(options, args[0]);
     const char *equals = strchr(args[0], '=');
 
-    if (text_equal(args[0], "--help") || text_equal(args[0], "-h"))
+    if (ctl_is_help(args[0]))
         return CTL_HELP;
     if (!option)
         return error_set(error, EINVAL, "unknown option %s; try --help", args[0]);

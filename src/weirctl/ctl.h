@@ -17,6 +17,11 @@ struct ctl_option {
     char letter; /* its short form, or 0 */
 };
 
+bool ctl_is_help(const char *word); /* which may be NULL */
+
+/* The option in the table that `word` gives, with or without "=VALUE"; or NULL. */
+const struct ctl_option *ctl_find_option(const struct ctl_option *option, const char *word);
+
 /*
  * Reads options from anywhere before "--", and leaves the other words in `operands`, of which
  * there must be from `least` to `most`. A value is the next word or follows "="; giving one twice

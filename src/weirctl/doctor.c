@@ -4,7 +4,6 @@
 #include "weirctl/output.h"
 #include "weirctl/probes.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 
@@ -78,7 +77,6 @@ int command_doctor(char **args, struct error *error)
 
     if (result < 0)
         return result;
-    signal(SIGCHLD, SIG_DFL); /* if the caller ignores it, no fork can be waited for */
     uname(&system);
 
     json_t *array = json ? json_array() : NULL;

@@ -5,6 +5,7 @@
 #include "weirctl/ctl.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 
 struct command {
@@ -63,11 +64,6 @@ static void print_usage(const struct command *command)
     printf("\n%s; see weirctl(1)\n", command->summary);
 }
 
-static bool is_help(const char *word)
-{
-    return word && (text_equal(word, "--help") || text_equal(word, "-h"));
-}
-
 static int run_command(const char *name, char **args, struct error *error)
 {
     struct spelling spelling = {.word = name};
@@ -78,7 +74,7 @@ static int run_command(const char *name, char **args, struct error *error)
         if (!text_equal(command->name, name))
             continue;
 
-        int result = is_help(args[0]) ? CTL_HELP : command->function(args, error);
+        int result = ctl_is_help(args[0]) ? CTL_HELP : command->function(args, error);
         if (result != CTL_HELP)
             return result;
         print_usage(command);
@@ -95,7 +91,7 @@ static int dispatch(char **args, struct error *error)
         return error_set(error, EINVAL, "a command is missing; try `weirctl --help`");
     if (text_equal(args[0], "help") && args[1])
         return run_command(args[1], (char *[]){(char[]){"--help"}, NULL}, error);
-    if (is_help(args[0]) || text_equal(args[0], "help"))
+    if (ctl_is_help(args[0]) || text_equal(args[0], "help"))
         print_help();
     else if (text_equal(args[0], "--version") || text_equal(args[0], "-V"))
         puts("weirctl " PACKAGE_VERSION);
@@ -109,6 +105,7 @@ int main(int argc, char **argv)
     struct error error = {0};
 
     error_set_program("weirctl", EXIT_CTL_ERROR);
+    (void)signal(SIGCHLD, SIG_DFL); /* if the caller ignores it, no child can be waited for */
 
     int result = dispatch(argc > 0 ? argv + 1 : argv, &error);
     if ((fflush(stdout) != 0 || ferror(stdout)) && result >= 0)

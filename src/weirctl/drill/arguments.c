@@ -12,22 +12,11 @@
 #define NO_TIMEOUT_MS (INT64_MAX / 2)
 #define PROMPT "{}"
 
-static const struct ctl_option *find_own(const struct ctl_option *option, const char *word)
-{
-    for (; option->name; option++) {
-        const char *rest = text_after(word, option->name);
-
-        if (rest && (!*rest || *rest == '='))
-            return option;
-    }
-    return NULL;
-}
-
 static void divide(struct arguments *arguments, char **args, const struct ctl_option *own,
                    struct strv *agent)
 {
     for (; *args && !text_equal(*args, "--"); args++) {
-        const struct ctl_option *option = find_own(own, *args);
+        const struct ctl_option *option = ctl_find_option(own, *args);
 
         strv_add(option ? &arguments->own : &arguments->for_weir, *args);
         if (option && option->value && !strchr(*args, '=') && args[1])
@@ -45,6 +34,10 @@ static int split_words(const char *text, struct strv *words, struct error *error
     char quote = 0;
 
     for (const char *at = text; *at; at++) {
+        if (quote != '\'' && text_after(at, "\\\n")) {
+            at++;
+            continue;
+        }
         if (!quote && isspace((unsigned char)*at)) {
             if (begun)
                 strv_take(words, buf_take(&word));
@@ -125,6 +118,8 @@ static int take_via(const struct arguments *arguments, struct drill *drill, stru
         return error_set(error, EINVAL, "--listen and --url are only for --via");
     if (!arguments->via)
         return 0;
+    if (arguments->for_weir.count > 0 && ctl_is_help(arguments->for_weir.items[0]))
+        return CTL_HELP;
     if (arguments->for_weir.count > 0)
         return error_set(error, EINVAL, "%s has no effect with --via; the agent goes after --",
                          arguments->for_weir.items[0]);
@@ -189,9 +184,11 @@ int arguments_parse(struct arguments *arguments, char **args, struct drill *dril
     for (char **word = args - 1; *word; word++)
         memset(*word, 0, strlen(*word));
 
-    if ((arguments->own.count > 0 && ctl_parse(arguments->own.items, own, NULL, 0, 0, error) < 0) ||
-        take_via(arguments, drill, error) < 0 || check_agent(&drill->agent, error) < 0)
-        return -error->code;
+    int result =
+        arguments->own.count > 0 ? ctl_parse(arguments->own.items, own, NULL, 0, 0, error) : 0;
+    if (result < 0 || (result = take_via(arguments, drill, error)) < 0 ||
+        (result = check_agent(&drill->agent, error)) < 0)
+        return result;
     if (arguments->timeout && parse_duration(arguments->timeout, &timeout_ms, error) < 0)
         return error_wrap(error, "--timeout");
     drill->timeout_ms =

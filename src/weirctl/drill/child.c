@@ -31,7 +31,6 @@ void child_catch_signals(void)
 
     for (size_t i = 0; i < COUNT(signals); i++)
         sigaction(signals[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 }
 
 /* The variables that tell where the drill was started, and by what, do not go along. */

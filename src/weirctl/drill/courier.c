@@ -93,19 +93,21 @@ static void add_basic_login(struct buf *head, const char *login)
     buf_add_text(head, "\r\n");
 }
 
+static const char *after_scheme(const char *url)
+{
+    return text_after(url, "http://") ?: url;
+}
+
 static char *authority_of(const char *url)
 {
-    const char *rest = text_after(url, "http://");
-
-    rest = rest ? rest : url;
-    return xstrndup(rest, strcspn(rest, "/"));
+    return xstrndup(after_scheme(url), strcspn(after_scheme(url), "/"));
 }
 
 /* Connects, and writes the request's first line and what a proxy wants. */
 static int open_request(const char *method, const char *url, struct buf *head, const char **why)
 {
     AUTO_FREE char *authority = authority_of(url);
-    const char *path = strstr(url, authority) + strlen(authority);
+    const char *path = after_scheme(url) + strlen(authority);
     const char *proxy_url = getenv(getenv("http_proxy") ? "http_proxy" : "HTTP_PROXY");
     int fd = dial(authority, why);
     bool direct = fd >= 0 || !may_use_proxy || !proxy_url || !*proxy_url;

@@ -165,6 +165,7 @@ static void print_result(const struct drill *drill)
 
 static int conduct(struct drill *drill, struct error *error)
 {
+    bool existed = access(drill->out, F_OK) == 0;
     int result = make_dirs(AT_FDCWD, drill->out, 0777);
 
     if (result < 0 || access(drill->out, W_OK | X_OK) < 0)
@@ -173,7 +174,8 @@ static int conduct(struct drill *drill, struct error *error)
     if (run_control(drill, error) < 0 ||
         (control_passed(&drill->control) && run_rows(drill, error) < 0) ||
         report_write(drill, error) < 0) {
-        (void)rmdir(drill->out); /* only if it is empty */
+        if (!existed)
+            (void)rmdir(drill->out); /* only if it is empty */
         return -error->code;
     }
     print_result(drill);
