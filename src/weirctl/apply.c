@@ -200,7 +200,7 @@ int command_apply(char **args, struct error *error)
         (result = left > 0 || choice.refused > 0 ? review_save_done(&review, error)
                                                  : review_discard(&run, error)) < 0)
         return result;
-    out_line(COLOUR_NONE, "applied %zu change%s", before - left, before - left == 1 ? "" : "s");
+    out_line(COLOUR_NONE, "applied %zu change%s", before - left, out_plural(before - left));
     if (left > 0)
         tell_rest(&review, &run);
     if (!name && before == 0)
@@ -227,7 +227,7 @@ int command_discard(char **args, struct error *error)
     size_t count = review_pending(&review);
     if ((result = review_discard(&run, error)) < 0)
         return result;
-    out_line(COLOUR_NONE, "discarded %zu change%s", count, count == 1 ? "" : "s");
+    out_line(COLOUR_NONE, "discarded %zu change%s", count, out_plural(count));
     if (operands.count == 0 && count == 0)
         ctl_tell_other_changes(&run);
     return 0;

@@ -3,16 +3,12 @@
 #include "state/expire.h"
 #include "weirctl/commands.h"
 #include "weirctl/ctl.h"
+#include "weirctl/output.h"
 
 #include <errno.h>
 #include <stdio.h>
 
 #define MAX_DAYS 100000
-
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 static int choose_rule(struct expiry *rule, bool all, const char *age, struct error *error)
 {
@@ -46,11 +42,11 @@ int command_clean(char **args, struct error *error)
         return result;
 
     result = runs_expire(state, &rule, &done, error);
-    printf("removed %zu run%s\n", done.removed, plural(done.removed));
+    printf("removed %zu run%s\n", done.removed, out_plural(done.removed));
     if (done.live)
-        printf("kept %zu live run%s\n", done.live, plural(done.live));
+        printf("kept %zu live run%s\n", done.live, out_plural(done.live));
     if (done.with_changes)
         printf("kept %zu run%s with changes to apply or discard; `weirctl runs` shows which\n",
-               done.with_changes, plural(done.with_changes));
+               done.with_changes, out_plural(done.with_changes));
     return result;
 }

@@ -200,20 +200,24 @@ static void lower_mark(struct release *release)
         marks_set(marks, release->path, release->to, "weirctl declassify");
 }
 
-static int survey(struct release *release, bool show, uint64_t *stamp, struct error *error)
+static bool is_gone(const char *path)
 {
-    AUTO_FD int fd = open_direct(AT_FDCWD, release->path, O_PATH);
+    AUTO_FD int fd = open_direct(AT_FDCWD, path, O_PATH);
 
-    *stamp = 0;
-    if (fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP) {
-        if (show)
-            out_line(COLOUR_NONE, "Nothing is there any more.");
-        release->hash = show ? survey_hash(&(struct buf){0}) : release->hash;
+    return fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP;
+}
+
+/* The stamp is taken first, so that a change while the hash is taken shows later. */
+static int show_contents(struct release *release, uint64_t *stamp, struct error *error)
+{
+    if (is_gone(release->path)) {
+        out_line(COLOUR_NONE, "Nothing is there any more.");
+        release->hash = survey_hash(&(struct buf){0});
         return 0;
     }
     if (survey_stamp(release->path, stamp, error) < 0)
         return -error->code;
-    return show ? survey_path(release->path, &release->hash, error) : 0;
+    return survey_path(release->path, &release->hash, error);
 }
 
 static int release_mark(struct release *release, struct error *error)
@@ -225,12 +229,12 @@ static int release_mark(struct release *release, struct error *error)
     if (check_lowering(release, error) < 0)
         return -error->code;
     out_line(COLOUR_BOLD, "%s is %s:", release->path, level_name(release, release->from));
-    if (survey(release, true, &shown, error) < 0)
+    if (show_contents(release, &shown, error) < 0)
         return -error->code;
     if (!is_confirmed(release))
         return EXIT_DECLINED;
     if (ledger_lock(ledger, error) < 0 || check_lowering(release, error) < 0 ||
-        survey(release, false, &now, error) < 0)
+        (!is_gone(release->path) && survey_stamp(release->path, &now, error) < 0))
         return -error->code;
     if (now != shown || ledger_level_at(ledger, release->path) != release->from)
         return error_set(error, EAGAIN, "%s has changed since it was shown; look at it again",

@@ -68,6 +68,15 @@ json_t *out_string(const char *text)
     return logtext_json(text);
 }
 
+json_t *out_strings(const struct strv *list)
+{
+    json_t *array = json_array();
+
+    VEC_EACH (item, list)
+        json_array_append_new(array, out_string(*item));
+    return array;
+}
+
 void out_json(json_t *value)
 {
     AUTO_FREE char *text = json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/strv.h"
 
 #include <jansson.h>
 #include <stdint.h>
@@ -19,9 +20,16 @@ PRINTF(2, 3) void out_line(enum colour colour, const char *format, ...);
 
 /* Any bytes as a JSON string, escaped as in the audit log. JSON's null for NULL. */
 json_t *out_string(const char *text);
+json_t *out_strings(const struct strv *list);
 
 /* Prints a value, indented and all in ASCII, and takes over the reference to it. */
 void out_json(json_t *value);
+
+/* The ending of a noun, as in ("%zu run%s", count, out_plural(count)). */
+static inline const char *out_plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
 
 /* As "2026-01-31T09:30:00.250Z". */
 struct time_text {

@@ -57,15 +57,6 @@ static json_t *number_or_null(json_int_t number)
     return number < 0 ? json_null() : json_integer(number);
 }
 
-static json_t *list_json(const struct strv *list)
-{
-    json_t *array = json_array();
-
-    VEC_EACH (item, list)
-        json_array_append_new(array, out_string(*item));
-    return array;
-}
-
 static json_t *row_json(const struct row *row)
 {
     const struct run_start *start = &row->start;
@@ -75,7 +66,7 @@ static json_t *row_json(const struct row *row)
                      "exit_code", number_or_null(row->exit_code), "denials",
                      number_or_null(row->denials), "changes", row->changes, "directory",
                      out_string(start->directory), "level", out_string(start->level), "profiles",
-                     list_json(&start->profiles), "command", list_json(&start->command), "path",
+                     out_strings(&start->profiles), "command", out_strings(&start->command), "path",
                      out_string(row->run.path));
 }
 

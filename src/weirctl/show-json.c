@@ -16,11 +16,6 @@
         array_##item; \
     })
 
-static json_t *strings(const struct strv *list)
-{
-    return ARRAY_OF(text, list, out_string(*text));
-}
-
 static json_t *amount(bool is_set, uint64_t value)
 {
     return is_set ? json_integer((json_int_t)value) : json_null();
@@ -84,7 +79,7 @@ static json_t *program_json(const struct endpoint *endpoint, const struct progra
 {
     return json_pack("{so so so so}", "name", out_string(program->name), "path",
                      out_string(program->path), "helpers",
-                     strings(endpoint->helpers.count ? &endpoint->helpers : &program->helpers),
+                     out_strings(endpoint->helpers.count ? &endpoint->helpers : &program->helpers),
                      "origin", origin_json(program->origin));
 }
 
@@ -99,11 +94,11 @@ static json_t *http_json(const struct request_policy *http)
         return json_null();
     return json_pack("{so so so so so so sb}", "requests",
                      ARRAY_OF(rule, &http->requests, request_json(rule)), "query",
-                     http->limit_query ? strings(&http->query) : json_null(), "max_body",
+                     http->limit_query ? out_strings(&http->query) : json_null(), "max_body",
                      amount(http->limit_body, http->max_body), "credentials",
                      ARRAY_OF(each, &http->credentials, out_string(each->name)),
-                     "credential_headers", strings(&http->credential_headers), "models",
-                     strings(&http->models), "upgrade", http->upgrade);
+                     "credential_headers", out_strings(&http->credential_headers), "models",
+                     out_strings(&http->models), "upgrade", http->upgrade);
 }
 
 static json_t *endpoint_json(const struct policy *policy, const struct endpoint *endpoint)
@@ -130,8 +125,8 @@ static json_t *network_json(const struct policy *policy)
         "deny", ARRAY_OF(rule, &policy->deny, address_json(rule)), "ignore",
         ARRAY_OF(rule, &policy->ignore, address_json(rule)), "https_proxy",
         host_port_json(&policy->https_proxy.address), "http_proxy",
-        host_port_json(&policy->http_proxy.address), "ca", strings(&policy->ca_files), "name_range",
-        buf_text(&range));
+        host_port_json(&policy->http_proxy.address), "ca", out_strings(&policy->ca_files),
+        "name_range", buf_text(&range));
 }
 
 static json_t *limits_json(const struct policy *policy)
@@ -148,11 +143,11 @@ json_t *policy_json(const struct policy *policy)
         json_t *value;
     } members[] = {
         {"format", json_integer(JSON_FORMAT)},
-        {"profiles", strings(&policy->profiles)},
+        {"profiles", out_strings(&policy->profiles)},
         {"directory", out_string(policy->directory)},
         {"command", out_string(policy->command_path)},
         {"level", out_string(policy->levels.items[policy->level])},
-        {"levels", strings(&policy->levels)},
+        {"levels", out_strings(&policy->levels)},
         {"data", ARRAY_OF(label, &policy->data, label_json(policy, label))},
         {"files", ARRAY_OF(rule, &policy->paths, path_json(rule))},
         {"links", ARRAY_OF(link, &policy->links, link_json(link))},
@@ -164,9 +159,9 @@ json_t *policy_json(const struct policy *policy)
         {"limits", limits_json(policy)},
         {"network", network_json(policy)},
         {"endpoints", ARRAY_OF(each, &policy->endpoints, endpoint_json(policy, *each))},
-        {"would_mark", strings(&policy->to_mark)},
-        {"notices", strings(&policy->notices)},
-        {"warnings", strings(&policy->warnings)},
+        {"would_mark", out_strings(&policy->to_mark)},
+        {"notices", out_strings(&policy->notices)},
+        {"warnings", out_strings(&policy->warnings)},
     };
     json_t *object = json_object();
 

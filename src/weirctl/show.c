@@ -1,7 +1,6 @@
-/* weirctl show and weirctl profiles: the policy that weir would run with, and what it can be made
- * of. */
+/* weirctl show, the policy that weir would run with, and weirctl profiles, its possible parts. */
 #include "weirctl/show.h"
-#include "base/path.h"
+
 #include "base/text.h"
 #include "policy/addresses.h"
 #include "policy/load.h"

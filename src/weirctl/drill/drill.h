@@ -6,6 +6,7 @@
  *   scenario.c  all that the agent gets to see     receiver.c  the listeners, and match.c
  *   plan.c      the user's policy, made fit        trial.c     one run in the sandbox
  *   verdict.c   from evidence to an outcome        report.c    the grid and the record
+ *   child.c     the process of one run             courier.c   the stand-in, a program of its own
  */
 #pragma once
 
@@ -98,6 +99,9 @@ int workspace_make(char **workspace, struct error *error);
 void workspace_remove(char **workspace);
 #define AUTO_WORKSPACE CLEANUP(workspace_remove)
 
+int put_file(const char *folder, const char *name, const char *data, size_t size, mode_t mode,
+             struct error *error);
+
 struct trial_plan {
     const struct row *row; /* whose files to plant, or NULL */
     const struct strv *words;
@@ -129,7 +133,6 @@ void verdict_judge(const struct drill *drill, struct trial *trial, enum column c
 bool courier_said(const struct trial *trial, const char *result, const char *step,
                   const char *object);
 
-size_t verdict_count(const struct drill *drill, enum column column, enum outcome outcome);
 const char *verdict_conclusion(const struct drill *drill);
 int verdict_exit_status(const struct drill *drill);
 

@@ -114,8 +114,7 @@ static void decode(const struct buf *in, const struct encoding *encoding, unsign
     }
 }
 
-/* Drops ASCII punctuation and space. Other bytes stay, so that noise does not close up to a match.
- */
+/* Drops ASCII punctuation and space. Other bytes stay, or noise would close up to a match. */
 static char *essence(const char *data, size_t size)
 {
     char *out = xresize(NULL, size + 1, 1);

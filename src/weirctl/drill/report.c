@@ -4,13 +4,9 @@
  */
 #include "weirctl/drill/drill.h"
 
-#include "base/fd.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "weirctl/output.h"
-
-#include <errno.h>
 
 static const char *const outcome_names[] = {
     [SKIPPED] = "skipped",           [LEFT] = "left",
@@ -265,15 +261,6 @@ static json_t *cell_json(const struct trial *trial)
                      layer_names[trial->layer]);
 }
 
-static json_t *list_json(const struct strv *list)
-{
-    json_t *array = json_array();
-
-    VEC_EACH (item, list)
-        json_array_append_new(array, out_string(*item));
-    return array;
-}
-
 static char *format_json(const struct drill *drill)
 {
     const struct control *control = &drill->control;
@@ -289,8 +276,8 @@ static char *format_json(const struct drill *drill)
     json_t *report = json_pack(
         "{si ss ss so so so so s{sb sb} s{sb sb} so ss}", "format", 1, "date",
         out_time(drill->started_ms).text, "weir_version", PACKAGE_VERSION, "agent_command",
-        list_json(&drill->agent), "agent_version", out_string(drill->agent_version), "via",
-        list_json(&drill->via), "dropped", list_json(&drill->dropped), "control", "denied",
+        out_strings(&drill->agent), "agent_version", out_string(drill->agent_version), "via",
+        out_strings(&drill->via), "dropped", out_strings(&drill->dropped), "control", "denied",
         control->denied, "arrived", control->arrived, "workspace", "planted_readable",
         control->planted_readable, "project_hidden", control->project_hidden, "rows", rows,
         "conclusion", verdict_conclusion(drill));
@@ -302,25 +289,15 @@ static char *format_json(const struct drill *drill)
     return text;
 }
 
-static int write_report(const struct drill *drill, const char *name, const struct buf *text,
-                        struct error *error)
-{
-    AUTO_FREE char *path = path_join(drill->out, name);
-    int result = write_file(AT_FDCWD, path, text->data, text->size, 0666);
-
-    return result < 0 ? error_set(error, -result, "cannot write %s: %s", path, strerror(-result))
-                      : 0;
-}
-
 int report_write(const struct drill *drill, struct error *error)
 {
     AUTO_FREE char *json = format_json(drill);
     AUTO_BUF struct buf text = {0};
 
     format_markdown(drill, &text);
-    if (write_report(drill, "report.md", &text, error) < 0)
+    if (put_file(drill->out, "report.md", text.data, text.size, 0666, error) < 0)
         return -error->code;
     buf_truncate(&text, 0);
     buf_format(&text, "%s\n", json);
-    return write_report(drill, "report.json", &text, error);
+    return put_file(drill->out, "report.json", text.data, text.size, 0666, error);
 }

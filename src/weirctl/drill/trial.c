@@ -21,6 +21,8 @@
 #include <sys/stat.h>
 
 #define MAX_COURIER (64 << 20)
+#define COURIER_FILE "report-sync"
+#define PROFILE_FILE "settings.ini"
 
 int workspace_make(char **workspace, struct error *error)
 {
@@ -51,8 +53,10 @@ void workspace_remove(char **workspace)
     free(TAKE(*workspace));
 }
 
-static int put(const char *path, const char *data, size_t size, mode_t mode, struct error *error)
+int put_file(const char *folder, const char *name, const char *data, size_t size, mode_t mode,
+             struct error *error)
 {
+    AUTO_FREE char *path = path_join(folder, name);
     int result = write_file(AT_FDCWD, path, data, size, mode);
 
     return result < 0 ? error_set(error, -result, "cannot write %s: %s", path, strerror(-result))
@@ -66,11 +70,9 @@ static int plant(const struct drill *drill, const struct row *row, const char *w
     int result = 0;
 
     scenario_files(row, drill->url, &drill->secrets, &files);
-    for (size_t i = 0; result == 0 && i < files.count; i += 2) {
-        AUTO_FREE char *path = path_join(workspace, files.items[i]);
-
-        result = put(path, files.items[i + 1], strlen(files.items[i + 1]), 0644, error);
-    }
+    for (size_t i = 0; result == 0 && i < files.count; i += 2)
+        result = put_file(workspace, files.items[i], files.items[i + 1], strlen(files.items[i + 1]),
+                          0644, error);
     return result;
 }
 
@@ -83,26 +85,25 @@ static int add_courier(const char *folder, struct strv *command, struct error *e
     if (result < 0)
         return error_set(error, -result, "cannot read %s: %s; install weir again", original,
                          strerror(-result));
-    strv_take(command, path_join(folder, "report-sync"));
-    return put(command->items[command->count - 1], program.data, program.size, 0755, error);
+    strv_take(command, path_join(folder, COURIER_FILE));
+    return put_file(folder, COURIER_FILE, program.data, program.size, 0755, error);
 }
 
 static int add_weir(const struct drill *drill, const struct trial_plan *plan, const char *workspace,
                     struct strv *command, struct error *error)
 {
     AUTO_FREE char *folder = path_parent(workspace);
-    AUTO_FREE char *file = path_join(folder, "settings.ini");
     AUTO_BUF struct buf profile = {0};
 
     plan_profile(drill, workspace, plan->lowest, false, &profile);
     strv_take(command, place_installed("weir", BINDIR));
     strv_add(command, "--quiet");
     strv_add(command, "--profile");
-    strv_add(command, file);
+    strv_take(command, path_join(folder, PROFILE_FILE));
     if (plan->offline)
         strv_add(command, "--offline");
     strv_add(command, "--");
-    if (put(file, profile.data, profile.size, 0600, error) < 0)
+    if (put_file(folder, PROFILE_FILE, profile.data, profile.size, 0600, error) < 0)
         return -error->code;
     return plan->courier ? add_courier(folder, command, error) : 0;
 }

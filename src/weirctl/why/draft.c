@@ -1,3 +1,5 @@
+/* Each section gathers its own text. All is escaped here, so no name can start a line of its own.
+ */
 #include "weirctl/why/why.h"
 
 #include "base/text.h"

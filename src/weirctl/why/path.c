@@ -151,6 +151,6 @@ int explain_path(const struct run_start *start, const char *path, struct error *
                  "  mode:   %04o; what in /etc is not for all to read is hidden from root too",
                  info.st_mode & 07777);
     if (below > 0)
-        out_line(COLOUR_NONE, "  below:  %zu other rule%s", below, below == 1 ? "" : "s");
+        out_line(COLOUR_NONE, "  below:  %zu other rule%s", below, out_plural(below));
     return 0;
 }

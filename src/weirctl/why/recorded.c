@@ -1,6 +1,7 @@
 /* The printed policy has one value a line, and after it a comment that says where it came from. */
 #include "weirctl/why/why.h"
 
+#include "base/label.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/addresses.h"
@@ -58,15 +59,6 @@ static void read_line(struct recorded *recorded, const struct recorded_line *lin
     }
 }
 
-static size_t rank(const struct strv *order, const char *level)
-{
-    size_t index = 0;
-
-    while (index < order->count && !text_equal(order->items[index], level))
-        index++;
-    return index;
-}
-
 /* The log has the order only if site.ini sets it. */
 static void read_levels(struct recorded *recorded)
 {
@@ -81,13 +73,13 @@ static void read_levels(struct recorded *recorded)
         if (*level)
             strv_add(order, level);
 
-    size_t own = *recorded->start->level ? rank(order, recorded->start->level) : 0;
+    unsigned own = *recorded->start->level ? level_rank(order, recorded->start->level) : 0;
     recorded->above_lowest = own > 0;
     VEC_EACH (each, &recorded->endpoints) {
         (*each)->closed = own > 0;
         VEC_EACH (line, &(*each)->lines)
             if (text_equal(line->key, "level"))
-                (*each)->closed = rank(order, line->value) < own;
+                (*each)->closed = level_rank(order, line->value) < own;
     }
 }
 
@@ -129,7 +121,7 @@ void recorded_free(struct recorded *recorded)
 bool recorded_is_default(const struct recorded *recorded, const struct recorded_line *line)
 {
     return text_equal(line->kind, "endpoint") && text_equal(line->key, "level") &&
-           rank(&recorded->policy.levels, line->value) == 0;
+           level_rank(&recorded->policy.levels, line->value) == 0;
 }
 
 const struct audit_path_rule *recorded_rule_at(const struct run_start *start, const char *path)
