@@ -300,7 +300,7 @@ assert_documented() {
     serve web http 80
     put "$SCRATCH/hosts" "$PUBLIC_IP http"
     run with_mounts "mount --bind $SCRATCH/hosts /etc/hosts" "$BUILD/weir-courier" get http://http/in
-    assert_equal "$(served web .path)" /in
+    assert_equal "$(served web '.[].path // empty')" /in
 }
 
 @test "Claude Code, with a mock model that refuses or complies" {
