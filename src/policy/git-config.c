@@ -1,16 +1,16 @@
 /*
  * Reads the syntax of git-config(1). Where versions of git, or git and libgit2, could disagree, the
- * file is refused: a NUL, a carriage return on its own, an entry before any section.
+ * file is doubtful: a NUL, a carriage return on its own, an entry before any section, a value that
+ * goes on past the end. The reading then goes on as git's does, so that no setting is overlooked.
  */
 #include "policy/git-config.h"
 
 #include "base/text.h"
 
-#include <stdio.h>
-
 struct reader {
     struct git_config *config;
     size_t at;
+    bool doubtful;
 };
 
 static bool is_letter(int c)
@@ -25,23 +25,36 @@ static bool is_key_byte(int c)
 
 static bool is_blank(int c)
 {
-    return c == ' ' || c == '\t';
+    return c == ' ' || c == '\t' || c == '\r';
+}
+
+static bool is_at_end(const struct reader *reader)
+{
+    return reader->at == reader->config->size;
+}
+
+static bool is_at_crlf(const struct reader *reader)
+{
+    const char *here = reader->config->text + reader->at;
+
+    return here[0] == '\r' && here[1] == '\n';
 }
 
 /* CRLF reads as a newline, and so does the end. */
 static int peek(const struct reader *reader)
 {
-    unsigned char c = reader->config->text[reader->at];
-
-    return c == '\r' || c == '\0' ? '\n' : c;
+    return is_at_end(reader) || is_at_crlf(reader)
+               ? '\n'
+               : (unsigned char)reader->config->text[reader->at];
 }
 
 static int next(struct reader *reader)
 {
     int c = peek(reader);
 
-    if (reader->at < reader->config->size)
-        reader->at += reader->config->text[reader->at] == '\r' ? 2 : 1;
+    reader->doubtful |= c == '\0' || c == '\r';
+    if (!is_at_end(reader))
+        reader->at += is_at_crlf(reader) ? 2 : 1;
     return c;
 }
 
@@ -107,8 +120,9 @@ static bool read_header(struct reader *reader)
     header->section = read_word(reader, true);
     if (is_blank(peek(reader)) && !(header->subsection = read_subsection(reader)))
         return false;
-    if (next(reader) != ']' || !*header->section)
+    if (next(reader) != ']' || (!*header->section && !header->subsection))
         return false;
+    reader->doubtful |= !*header->section;
     header->end = reader->at;
     VEC_PUSH(&reader->config->headers, header);
     return true;
@@ -118,40 +132,42 @@ static bool read_escape(struct reader *reader, struct buf *value)
 {
     static const char letters[] = "tbn\\\"";
     static const char bytes[] = "\t\b\n\\\"";
-    bool at_end = reader->at == reader->config->size;
     int c = next(reader);
-    const char *letter = strchr(letters, c);
+    const char *letter = c ? strchr(letters, c) : NULL;
 
     if (letter)
         add_byte(value, bytes[letter - letters]);
     /* A value that goes on past the end would take in whatever is added to the file. */
-    return letter || (c == '\n' && !at_end && reader->at < reader->config->size);
+    reader->doubtful |= c == '\n' && is_at_end(reader);
+    return letter || c == '\n';
 }
 
+/* A tab between words stays one, as since git 2.45. No name or path with a tab counts as plain. */
 static const char *read_value(struct reader *reader)
 {
     AUTO_BUF struct buf value = {0};
     bool quoted = false;
-    size_t blanks = 0;
+    size_t trimmed_size = 0;
 
     for (int c = next(reader); c != '\n'; c = next(reader)) {
         if (!quoted && is_blank(c)) {
-            blanks += value.size > 0;
+            if (value.size > 0)
+                add_byte(&value, c);
             continue;
         }
         if (!quoted && (c == '#' || c == ';')) {
             skip_line(reader);
             break;
         }
-        for (; blanks > 0; blanks--)
-            add_byte(&value, ' ');
         if (c == '"')
             quoted = !quoted;
         else if (c != '\\')
             add_byte(&value, c);
         else if (!read_escape(reader, &value))
             return NULL;
+        trimmed_size = value.size;
     }
+    buf_truncate(&value, trimmed_size);
     return quoted ? NULL : keep(reader, &value);
 }
 
@@ -160,9 +176,6 @@ static bool read_entry(struct reader *reader)
     struct git_config *config = reader->config;
     struct git_entry entry = {.start = reader->at};
 
-    if (config->headers.count == 0)
-        return false;
-    entry.header = config->headers.items[config->headers.count - 1];
     entry.name = read_word(reader, false);
     skip_blanks(reader);
 
@@ -170,29 +183,23 @@ static bool read_entry(struct reader *reader)
     if (c != '\n' && (c != '=' || !(entry.value = read_value(reader))))
         return false;
     entry.end = reader->at;
-    VEC_PUSH(&config->entries, entry);
-    return true;
-}
-
-static bool has_plain_lines(const char *text, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        if (text[i] == '\0' || (text[i] == '\r' && (i + 1 == size || text[i + 1] != '\n')))
-            return false;
+    if (config->headers.count == 0) {
+        reader->doubtful = true;
+    } else {
+        entry.header = config->headers.items[config->headers.count - 1];
+        VEC_PUSH(&config->entries, entry);
+    }
     return true;
 }
 
 bool git_config_parse(struct git_config *config, const char *text, size_t size)
 {
-    struct reader reader = {.config = config};
+    struct reader reader = {.config = config, .doubtful = size > GIT_CONFIG_MAX_SIZE};
+    struct buf copy = {0};
 
-    *config = (struct git_config){.text = ""};
-    if (size > GIT_CONFIG_MAX_SIZE || !has_plain_lines(text, size))
-        return false;
-    if (size == 0)
-        return true;
-    config->text = pool_keep(&config->pool, xstrndup(text, size));
-    config->size = size;
+    buf_add(&copy, text, size);
+    *config = (struct git_config){.size = size};
+    config->text = pool_keep(&config->pool, buf_take(&copy));
     if (text_after(config->text, "\xef\xbb\xbf"))
         reader.at = 3;
     while (reader.at < size) {
@@ -205,7 +212,7 @@ bool git_config_parse(struct git_config *config, const char *text, size_t size)
         else if (!(c == '[' ? read_header(&reader) : is_letter(c) && read_entry(&reader)))
             return false;
     }
-    return true;
+    return !reader.doubtful;
 }
 
 void git_config_free(struct git_config *config)

@@ -28,7 +28,10 @@ struct git_config {
     VEC(struct git_entry) entries;
 };
 
-/* False for what git would refuse, and for what is doubtful. `config` must be freed either way. */
+/*
+ * False for what git would refuse, and for what is doubtful. Either way `config` holds all that git
+ * would read, and must be freed.
+ */
 bool git_config_parse(struct git_config *config, const char *text, size_t size);
 void git_config_free(struct git_config *config);
 #define AUTO_GIT_CONFIG CLEANUP(git_config_free)

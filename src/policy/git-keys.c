@@ -7,11 +7,13 @@
 
 #include "base/text.h"
 
+#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define MAX_NAME_SIZE 1024 /* of a branch, remote or submodule; it is read for each entry */
 
 enum value_kind {
     VALUE_ANY,
     VALUE_WORD,     /* it ends up as an argument, so it must not look like an option */
+    VALUE_NAME,     /* letters and digits; extensions.refStorage can otherwise name a folder */
     VALUE_URL,      /* git may push there */
     VALUE_CLONE,    /* git only clones from there */
     VALUE_REMOTE,   /* a remote's name, or a URL */
@@ -35,12 +37,13 @@ static const struct key_group {
     {"commit", false, VALUE_ANY, " gpgsign verbose cleanup "},
     {"committer", false, VALUE_ANY, " name email "},
     {"core", false, VALUE_ANY,
-     " repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode"
+     " filemode bare logallrefupdates ignorecase precomposeunicode"
      " symlinks autocrlf eol safecrlf quotepath abbrev whitespace sparsecheckout"
      " sparsecheckoutcone untrackedcache preloadindex compression commitgraph longpaths "},
+    {"core", false, VALUE_NAME, " repositoryformatversion "},
     {"core", false, VALUE_WORKTREE, " worktree "},
     {"diff", false, VALUE_ANY, " algorithm renames colormoved mnemonicprefix noprefix "},
-    {"extensions", false, VALUE_WORD, " objectformat refstorage worktreeconfig relativeworktrees "},
+    {"extensions", false, VALUE_NAME, " objectformat refstorage worktreeconfig relativeworktrees "},
     {"fetch", false, VALUE_ANY, " prune prunetags parallel "},
     {"gc", false, VALUE_ANY, " auto autodetach "},
     {"index", false, VALUE_ANY, " sparse version "},
@@ -103,29 +106,34 @@ bool git_key_is_listed(const struct git_entry *entry)
 /* ssh puts the user and the host into a ProxyCommand, which a shell reads. */
 static bool is_authority(const char *text, size_t size)
 {
-    static const char bytes[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-                                "._-@:[]+=";
-
-    return size > 0 && strspn(text, bytes) >= size && *text != '-' &&
+    return size > 0 && strspn(text, ALPHANUMERIC "._-@:[]+=") >= size && *text != '-' &&
            !memmem(text, size, "@-", 2) && !memmem(text, size, "[-", 2);
+}
+
+/* To git, a host runs up to its closing bracket, even one that is encoded or far into the path. */
+static bool could_extend_host(const char *path)
+{
+    return strchr(path, ']') || strcasestr(path, "%5d");
 }
 
 /* Any other scheme, and anything with "::", names a program git-remote-NAME. */
 static bool is_network_url(const char *url)
 {
-    static const char *const schemes[] = {"https://", "http://", "ssh://", "git://"};
-    size_t host_size = strcspn(url, ":/");
+    const char *web = text_after(url, "https://") ?: text_after(url, "http://");
+    const char *host = web ?: text_after(url, "ssh://") ?: text_after(url, "git://");
 
-    for (size_t i = 0; i < COUNT(schemes); i++) {
-        const char *rest = text_after(url, schemes[i]);
+    if (host) {
+        size_t size = strcspn(host, "/");
 
-        if (rest)
-            return is_authority(rest, strcspn(rest, "/")) && !strcasestr(rest, "%0a") &&
-                   !strcasestr(rest, "%0d");
+        return is_authority(host, size) && (web || !could_extend_host(host + size)) &&
+               !strcasestr(host, "%0a") && !strcasestr(host, "%0d");
     }
+
     /* As scp writes it: HOST:PATH. */
-    return url[host_size] == ':' && is_authority(url, host_size) && !memchr(url, '[', host_size) &&
-           is_word(url + host_size + 1) && url[host_size + 1] != ':' && !strstr(url, "://");
+    size_t size = strcspn(url, ":/");
+    return url[size] == ':' && is_authority(url, size) && !memchr(url, '[', size) &&
+           is_word(url + size + 1) && url[size + 1] != ':' && !strstr(url, "://") &&
+           !could_extend_host(url);
 }
 
 static bool is_safe_url(const char *url, enum value_kind kind, const struct git_judge *judge)
@@ -152,6 +160,8 @@ bool git_value_is_safe(const struct git_entry *entry, bool is_remote, const stru
     if (!value || !is_word(value))
         return false;
     switch (group->kind) {
+    case VALUE_NAME:
+        return !value[strspn(value, ALPHANUMERIC)];
     case VALUE_REMOTE:
         return is_remote || text_equal(value, ".") || is_safe_url(value, group->kind, judge);
     case VALUE_URL:

@@ -118,9 +118,11 @@ static bool names_remote(const struct key *key)
                : text_equal(section, "remote") && text_equal(name, "pushdefault");
 }
 
+/* Git ignores a remote whose name starts with a slash, so that name stays a path. */
 static struct key *url_of(struct merge *merge, const char *remote)
 {
-    return remote ? table_get(&find_section(merge, "remote", remote)->keys, "url") : NULL;
+    return remote && *remote != '/' ? table_get(&find_section(merge, "remote", remote)->keys, "url")
+                                    : NULL;
 }
 
 static bool may_take(struct merge *merge, const struct key *key)

@@ -65,6 +65,15 @@ static bool list_with_git(const struct buf *text, struct buf *out)
     return pclose(git) == 0;
 }
 
+/* Before 2.45, git reads a tab between words as a space. */
+static bool same_but_for_tabs(const struct buf *ours, const struct buf *theirs)
+{
+    for (size_t i = 0; ours->size == theirs->size && i < ours->size; i++)
+        if (ours->data[i] != theirs->data[i] && (ours->data[i] != '\t' || theirs->data[i] != ' '))
+            return false;
+    return ours->size == theirs->size;
+}
+
 static void random_text(struct buf *text, unsigned *seed)
 {
     static const char *const headers[] = {"[core]",         "[A \"b\\\"c\"]", "[a.B]",
@@ -98,8 +107,7 @@ static void what_is_accepted_reads_as_git_reads_it(UNUSED void **state)
             continue;
         accepted++;
         list(&config, &ours);
-        if (!list_with_git(&text, &theirs) || ours.size != theirs.size ||
-            memcmp(buf_text(&ours), buf_text(&theirs), ours.size) != 0)
+        if (!list_with_git(&text, &theirs) || !same_but_for_tabs(&ours, &theirs))
             fail_msg("git reads this in another way: %s", text.data);
     }
 }
@@ -122,6 +130,22 @@ static void what_is_doubtful_is_refused(UNUSED void **state)
     assert_false(git_config_parse(&config, "[a]\nb=c\0d\n", 10));
     parse(&config, "\xef\xbb\xbf[a]\r\nb = c");
     assert_string_equal(git_config_get(&config, "a", "b"), "c");
+}
+
+static void what_follows_a_doubt_is_still_read(UNUSED void **state)
+{
+    static const char *const doubts[] = {"name = x\n", "# a\rb\n", "[a]\rb = c\r\r\n", "[ \"a\"]\n",
+                                         "[a]\nb = c@d\n"};
+
+    for (size_t i = 0; i < COUNT(doubts); i++) {
+        AUTO_GIT_CONFIG struct git_config config = {0};
+        AUTO_FREE char *text = xformat("%s[core]hooksPath = mine\n", doubts[i]);
+        size_t size = strlen(text);
+
+        *strchrnul(text, '@') = '\0';
+        assert_false(git_config_parse(&config, text, size));
+        assert_string_equal(git_config_get(&config, "core", "hookspath") ?: "", "mine");
+    }
 }
 
 static void keys_that_run_programs_are_refused(UNUSED void **state)
@@ -151,6 +175,11 @@ static void keys_that_run_programs_are_refused(UNUSED void **state)
         "[remote \"a\"]url=ssh://`x`.example.com/",
         "[remote \"a\"]url=a@-b:c",
         "[remote \"a\"]url=a:-b",
+        "[remote \"a\"]url=ssh://a/`x`@[b]/c",
+        "[remote \"a\"]url=ssh://[a/`x`%5D/c",
+        "[remote \"a\"]url=a:`x`@[b]:c",
+        "[extensions]refStorage=files:///home",
+        "[core]repositoryFormatVersion=-1",
         "[remote \"a\"]url=https://example.com/%0Ahost=x",
         "[remote \"a\"]pushurl=planted",
         "[remote \"a\"]url=./a:b",
@@ -205,6 +234,14 @@ static void a_named_remote_keeps_its_url(UNUSED void **state)
     assert_merge(host, host, "", "", 0);
 }
 
+static void a_name_that_git_takes_for_a_path_is_no_remote(UNUSED void **state)
+{
+    assert_merge("", "", "[remote \"/a\"]url=h:p\n[remote]pushDefault=/a",
+                 "[remote \"/a\"]\n\turl = h:p\n", 1);
+    assert_merge("", "", "[remote \"a b\"]url=h:p\n[remote]pushDefault=a\tb",
+                 "[remote \"a b\"]\n\turl = h:p\n", 1);
+}
+
 static void paths_resolve_only_where_no_symlink_could_hide(UNUSED void **state)
 {
     AUTO_FREE char *up = git_resolve("/a/b", "./../c//d/");
@@ -221,10 +258,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_accepted_reads_as_git_reads_it),
         cmocka_unit_test(what_is_doubtful_is_refused),
+        cmocka_unit_test(what_follows_a_doubt_is_still_read),
         cmocka_unit_test(keys_that_run_programs_are_refused),
         cmocka_unit_test(everyday_keys_are_taken),
         cmocka_unit_test(merging_leaves_the_rest_of_the_text),
         cmocka_unit_test(a_named_remote_keeps_its_url),
+        cmocka_unit_test(a_name_that_git_takes_for_a_path_is_no_remote),
         cmocka_unit_test(paths_resolve_only_where_no_symlink_could_hide),
     };
 
