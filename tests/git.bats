@@ -46,6 +46,35 @@ with_submodule() {
     git commit -qm "Add a submodule"
 }
 
+# An index that is large enough to be remembered. It lists the repository `nested`, but not `nestee`.
+with_large_index() {
+    [[ $(stat -fc %T .) =~ ^(ext|xfs|btrfs|f2fs) ]] || skip "no index is remembered on this file system"
+    need strace
+    git init -q
+    make_repo nested
+    make_repo nestee
+    seq -f "100644 $(git hash-object -w /dev/null)"$'\tmany/%g' 2000 | git update-index --index-info
+    git add nested 2>/dev/null
+    wait_for skips_index
+}
+
+# Whether a run, up to its exit, reads nothing so large as the index. Init's paths cannot be traced.
+skips_index() {
+    strace -fqq -o "$SCRATCH/trace" -e trace=read,pread64 weir -p git true &&
+        ! grep -qE '= [0-9]{6}$' "$SCRATCH/trace"
+}
+
+# renaming FILE: Python that has the index list `nestee` for `nested`, through a memory map.
+renaming() {
+    printf %s "import mmap, os
+file = open('$1', 'r+b'); old = os.stat('$1'); map = mmap.mmap(file.fileno(), 0)
+def rename(): map[map.find(b'nested\0') + 5] = ord('e')"
+}
+
+assert_hooks_read_only() {
+    assert_equal "$(weir -q probe write "$1/.git/hooks/post-commit")" EROFS
+}
+
 @test "git init, add and commit work in an empty folder" {
     quietly 'git init -q -b main; git config user.name Inside; echo a >a; git add a
         git commit -qm First; sleep 0.1'
@@ -240,6 +269,47 @@ with_submodule() {
         git config branch.main.merge refs/heads/main' 'git push; git push origin main'
 }
 
+@test "nor can a file in the place of its configuration" {
+    is_disarmed 'make_repo .; git config push.default current' 'git init -q --bare t
+        ln -s $MARK t/hooks/pre-receive; mkdir -p .git/remotes .git/branches
+        echo "URL: t" >.git/remotes/origin; echo t >.git/branches/origin' 'git push'
+}
+
+@test "the host's own file for a remote stays" {
+    make_repo .
+    put .git/remotes/origin "URL: https://example.com/a.git"
+    quietly '! (echo x >.git/remotes/origin) 2>/dev/null'
+    assert_file .git/remotes/origin "URL: https://example.com/a.git"
+}
+
+@test "a repository below a folder that a sparse index lists as a whole is guarded" {
+    is_disarmed 'make_repo .' 'git sparse-checkout set --cone --sparse-index in
+        git clone -q . t
+        sub=$(printf "160000 commit %s\tnested\n" $(git rev-parse HEAD) | git mktree)
+        top=$(printf "040000 tree %s\tout\n" $sub | git mktree)
+        mkdir out; echo a >out/a; git add --sparse out; git commit -qm A; git sparse-checkout reapply
+        git reset -q --hard $(git commit-tree -m C $top)
+        git ls-files --sparse | grep -qx out/
+        mkdir out; mv t out/nested; git -C out/nested config core.fsmonitor $MARK'
+}
+
+@test "an index that lists a repository too deep to guard is moved aside" {
+    make_repo .
+    weir -q git update-index --add --cacheinfo \
+        "160000,$(git rev-parse HEAD),$(printf '%0203d/' {1..20})nested"
+    assert_changes "added .git/index protected"
+}
+
+@test "a run does not start if it cannot read what says where the hooks are" {
+    need strace
+    make_repo .
+    for file in index config; do
+        run strace -o /dev/null -P ".git/$file" -e inject=read,pread64:error=EIO weir true
+        assert_status 125
+        assert_output_has "cannot read $PROJECT/.git/$file"
+    done
+}
+
 @test "a stopped rebase cannot be left with a command to run" {
     is_disarmed 'make_repo .' 'GIT_SEQUENCE_EDITOR="sed -i 1ibreak" git rebase -q -i --root -x $MARK' \
         'git rebase --continue'
@@ -352,16 +422,66 @@ with_submodule() {
     assert_changes "added .envrc protected" "modified .git/config protected"
 }
 
-@test "a nested repository is protected in a large index too, whatever its form" {
-    local form
-    git init -q
-    mkdir many
-    (cd many && seq 2000 | xargs touch)
-    make_repo nested
-    git add many nested 2>/dev/null
-    for form in --index-version=2 --index-version=4 --index-version=2\ --split-index; do
+@test "an index that has not changed is not read again, whatever its form" {
+    with_large_index
+    assert_hooks_read_only nested
+    for form in "--index-version 4" "--split-index"; do
         # shellcheck disable=SC2086 # the options are to be split
-        git update-index ${form/=/ }
-        assert_equal "$form: $(weir -q probe write nested/.git/hooks/post-commit)" "$form: EROFS"
+        git update-index $form
+        refute skips_index
+        wait_for skips_index
+        assert_hooks_read_only nested
     done
+}
+
+@test "an index that is changed in place, with its mtime put back, is read again" {
+    with_large_index
+    python3 -c "$(renaming .git/index)
+rename(); os.utime(file.name, ns=(old.st_atime_ns, old.st_mtime_ns))"
+    assert_hooks_read_only nestee
+}
+
+@test "so is the shared file of a split index, at exit too" {
+    with_large_index
+    git update-index --split-index
+    git -C nestee config core.fsmonitor "$MARK"
+    wait_for skips_index
+    weir -q python3 -c "$(renaming .git/sharedindex.*)
+rename(); os.utime(file.name, ns=(old.st_atime_ns, old.st_mtime_ns))"
+    refute git -C nestee config core.fsmonitor
+}
+
+@test "an index that someone has mapped for writing is not remembered" {
+    with_large_index
+    python3 -c "$(renaming .git/index)
+map[map.find(b'nested\0')] = ord('n'); os.system('sleep 0.05; weir true'); rename()"
+    assert_hooks_read_only nestee
+}
+
+@test "on tmpfs, where a write need not change ctime, the index is read at exit" {
+    export -f make_repo put
+    SCRIPT=$(renaming .git/index)$'\nrename()'
+    export SCRIPT
+    run with_mounts "mount -t tmpfs tmpfs '$PROJECT'" bash -ec 'cd "$PROJECT"; git init -q
+        make_repo nested; make_repo nestee; git -C nestee config core.fsmonitor planted
+        git add nested 2>/dev/null; sleep 0.05; weir -q python3 -c "$SCRIPT"
+        git -C nestee config core.fsmonitor || echo disarmed'
+    assert_output disarmed
+}
+
+@test "a memo of an index that is damaged or lost costs only a reading" {
+    with_large_index
+    for damage in "sed -i s/nested/nestee/" "truncate -s -15" "truncate -s 0" rm; do
+        $damage "$STATE"/indexes/*
+        assert_hooks_read_only nested
+        skips_index
+    done
+    refute weir ls "$STATE/indexes"
+}
+
+@test "an index that was damaged before the run is left alone" {
+    with_large_index
+    truncate -s 100 .git/index
+    sleep 0.05 # a change in the same tick of the clock could be the run's
+    quietly true
 }

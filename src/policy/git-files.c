@@ -1,10 +1,19 @@
 #include "policy/git-files.h"
 
+#include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <sys/stat.h>
+
+int git_open_host(void *context, const char *path)
+{
+    int fd = openat(context ? *(int *)context : AT_FDCWD, path,
+                    O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+    return fd < 0 ? -errno : fd;
+}
 
 int git_read_fd(int fd, size_t limit, struct buf *text)
 {
@@ -12,12 +21,33 @@ int git_read_fd(int fd, size_t limit, struct buf *text)
 
     if (fd < 0)
         return fd;
-    if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    if (!S_ISREG(status.st_mode))
         return -EINVAL;
     if ((size_t)status.st_size > limit)
         return -EFBIG;
     buf_reserve(text, status.st_size + 1);
     return buf_read_fd(text, fd, limit);
+}
+
+int git_read_host(const char *path, size_t limit, struct buf *text)
+{
+    AUTO_FD int fd = git_open_host(NULL, path);
+
+    return git_read_fd(fd, limit, text);
+}
+
+int git_read_config(struct git_config *config, const char *path, git_opener *opener, void *context)
+{
+    AUTO_BUF struct buf text = {0};
+    AUTO_FD int fd = opener(context, path);
+    /* A run may have filled it to the limit, and the host added to that. */
+    int result = git_read_fd(fd, (size_t)2 * GIT_CONFIG_MAX_SIZE, &text);
+
+    if (result == 0)
+        git_config_parse(config, text.data, text.size);
+    return result;
 }
 
 char *git_pointer(const struct buf *text, const char *prefix)
@@ -66,6 +96,8 @@ bool git_path_is_internal(const char *path)
 
     return strcasestr(framed, "/.git/") != NULL;
 }
+
+const char *const git_remote_folders[] = {"remotes", "branches", NULL};
 
 bool git_hook_is_sample(const char *name)
 {

@@ -2,20 +2,30 @@
  * Finds the gitlinks in git's index, versions 2 to 4 (gitformat-index(5)). The file may come from
  * the sandbox, and git checks little of it. In particular git's threads start at the offsets that
  * two extensions give, so those must agree with a reading from the start.
+ *
+ * Entries are read through a small window, so that a large index costs little memory.
  */
-#include "policy/git-files.h"
+#include "policy/git-index.h"
 
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/git-config.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
-enum { MODE_GITLINK = S_IFDIR | S_IFLNK, FLAG_EXTENDED = 0x4000, NAME_MASK = 0xfff };
+enum {
+    MODE_GITLINK = S_IFDIR | S_IFLNK,
+    FLAG_EXTENDED = 0x4000,
+    NAME_MASK = 0xfff,
+    MAX_FILE_SIZE = 1 << 30,
+    MAX_NAME_SIZE = 4 * PATH_MAX,
+    MAX_ENTRY_SIZE = MAX_NAME_SIZE + 128,
+    MAX_KEPT_SIZE =
+        16 << 20, /* of the paths kept; in version 4 a short entry can have a long one */
+    WINDOW_SIZE = 112 << 10,
+};
 
 struct cursor {
     const unsigned char *data;
@@ -29,15 +39,46 @@ struct place {
     bool unnamed_gitlink;
 };
 
+/* What the first file of a split index says of the second. */
+struct split {
+    struct buf name;    /* of that file; empty if there is none */
+    VEC(size_t) wanted; /* the positions in it of entries that are gitlinks now, in order */
+    bool is_linked;
+};
+
 struct parser {
     struct git_index *index;
-    struct cursor in;
-    size_t hash_size, next_wanted;
-    unsigned version;
+    struct split *split;
     bool is_shared;
+    size_t hash_size;
+
+    int fd, failure;
+    size_t offset, end; /* in the file: of the window, and of the closing hash */
+    struct buf window;
+    struct cursor in; /* on the window */
+
+    unsigned version;
+    size_t next_wanted, kept_size;
     struct buf name;
     VEC(struct place) places;
 };
+
+/* Moves the window on, if need be, so that it holds the next `size` bytes or all that are left. */
+static void fill(struct parser *parser, size_t size)
+{
+    struct cursor *in = &parser->in;
+
+    if (in->bad || in->end - in->at >= size || parser->offset + in->end == parser->end)
+        return;
+    parser->offset += in->at;
+    size = MIN(MAX(size, WINDOW_SIZE), parser->end - parser->offset);
+
+    char *bytes = buf_reserve(&parser->window, size);
+    ssize_t got = TEMP_FAILURE_RETRY(pread(parser->fd, bytes, size, (off_t)parser->offset));
+    if (got < 0)
+        parser->failure = -errno;
+    *in = (struct cursor){(const unsigned char *)bytes, 0, MAX(got, 0), got != (ssize_t)size};
+}
 
 static const unsigned char *take(struct cursor *in, size_t size)
 {
@@ -88,7 +129,7 @@ static size_t read_name(struct parser *parser, size_t start, size_t stated)
     size_t size = strnlen((const char *)in->data + in->at, in->end - in->at);
     const unsigned char *text = take(in, size + 1);
 
-    in->bad |= dropped > parser->name.size || kept + size >= (size_t)4 * PATH_MAX ||
+    in->bad |= dropped > parser->name.size || kept + size >= MAX_NAME_SIZE ||
                (stated != NAME_MASK && stated != kept + size);
     if (in->bad)
         return 0;
@@ -99,32 +140,51 @@ static size_t read_name(struct parser *parser, size_t start, size_t stated)
     return kept;
 }
 
+static void keep_name(struct parser *parser, struct strv *list, size_t size)
+{
+    AUTO_FREE char *path = xstrndup(buf_text(&parser->name), size);
+
+    parser->kept_size += size;
+    parser->in.bad |= parser->kept_size > MAX_KEPT_SIZE || !is_plain(path);
+    if (!parser->in.bad)
+        strv_take(list, TAKE(path));
+}
+
 static void read_entry(struct parser *parser)
 {
     struct git_index *index = parser->index;
+    const struct split *split = parser->split;
+    const struct buf *name = &parser->name;
     struct cursor *in = &parser->in;
-    struct place place = {.offset = in->at};
 
+    fill(parser, MAX_ENTRY_SIZE);
+
+    size_t start = in->at;
+    struct place place = {.offset = parser->offset + start};
     take(in, 24);
-    bool is_gitlink = (take_number(in, 4) & S_IFMT) == MODE_GITLINK;
+    mode_t type = take_number(in, 4) & S_IFMT;
     take(in, 12 + parser->hash_size);
     size_t flags = take_number(in, 2);
     if (flags & FLAG_EXTENDED)
         take(in, 2);
-    place.whole_name = read_name(parser, place.offset, flags & NAME_MASK) == 0;
-    if (parser->is_shared && parser->next_wanted < index->wanted.count &&
-        index->wanted.items[parser->next_wanted] == parser->places.count) {
+    place.whole_name = read_name(parser, start, flags & NAME_MASK) == 0;
+
+    /* Git would unfold a folder of the shared file, and so shift the positions. */
+    if (type == S_IFDIR) {
+        in->bad |= parser->is_shared || !text_ends(buf_text(name), "/");
+        keep_name(parser, &index->sparse, in->bad ? 0 : name->size - 1);
+    }
+    if (parser->is_shared && parser->next_wanted < split->wanted.count &&
+        split->wanted.items[parser->next_wanted] == parser->places.count) {
         parser->next_wanted++;
-        is_gitlink = true;
+        type = MODE_GITLINK;
     }
-    place.unnamed_gitlink = is_gitlink && parser->name.size == 0;
+    if (type == MODE_GITLINK && name->size > 0)
+        keep_name(parser, &index->gitlinks, name->size);
+    place.unnamed_gitlink = type == MODE_GITLINK && name->size == 0;
     VEC_PUSH(&parser->places, place);
-    if (index->sought && path_within(index->sought, buf_text(&parser->name)))
+    if (index->sought && path_within(index->sought, buf_text(name)))
         index->has_sought = true;
-    if (!in->bad && is_gitlink && parser->name.size > 0) {
-        in->bad = !is_plain(parser->name.data);
-        strv_add(&index->gitlinks, parser->name.data);
-    }
 }
 
 static bool offsets_agree(const struct parser *parser, struct cursor *in)
@@ -149,7 +209,7 @@ static bool note_replaced(struct parser *parser, size_t *entry, size_t position)
     if (*entry >= parser->places.count)
         return false;
     if (parser->places.items[(*entry)++].unnamed_gitlink)
-        VEC_PUSH(&parser->index->wanted, position);
+        VEC_PUSH(&parser->split->wanted, position);
     return true;
 }
 
@@ -169,7 +229,7 @@ static bool read_replaced(struct parser *parser, struct cursor *in)
             if (!note_replaced(parser, &entry, position))
                 return false;
         position = run_end;
-        in->bad |= words >= left;
+        in->bad |= words >= left || position > UINT32_MAX;
         for (left -= words + 1; words > 0 && !in->bad; words--) {
             uint64_t word = take_number(in, 8);
 
@@ -182,19 +242,20 @@ static bool read_replaced(struct parser *parser, struct cursor *in)
 
 static bool read_link(struct parser *parser, struct cursor *in)
 {
-    char *name = parser->index->shared;
+    struct split *split = parser->split;
     const unsigned char *hash = take(in, parser->hash_size);
     unsigned any = 0;
 
-    if (!hash || *name || parser->is_shared)
+    if (!hash || split->is_linked)
         return false;
-    size_t used = snprintf(name, sizeof parser->index->shared, "sharedindex.");
+    split->is_linked = true;
+    buf_add_text(&split->name, GIT_SHARED_INDEX);
     for (size_t i = 0; i < parser->hash_size; i++) {
-        used += snprintf(name + used, 3, "%02x", hash[i]);
+        buf_format(&split->name, "%02x", hash[i]);
         any |= hash[i];
     }
     if (!any)
-        *name = '\0';
+        buf_truncate(&split->name, 0);
     if (in->at == in->end)
         return true;
     take(in, 4); /* the bitmap of deleted entries, which can only make the list too long */
@@ -202,17 +263,27 @@ static bool read_link(struct parser *parser, struct cursor *in)
     return read_replaced(parser, in);
 }
 
+/* Git looks for EOIE at a fixed distance from the end, even if that is inside something else. */
+static bool end_agrees(const struct parser *parser, size_t distance)
+{
+    unsigned char bytes[12];
+    struct cursor in = {bytes, 8, sizeof bytes, false};
+
+    if (parser->end < distance)
+        return true;
+    return pread(parser->fd, bytes, sizeof bytes, (off_t)(parser->end - distance)) ==
+               sizeof bytes &&
+           (memcmp(bytes, "EOIE", 4) != 0 || take_number(&in, 4) == parser->offset + parser->in.at);
+}
+
 static bool read_extensions(struct parser *parser)
 {
     struct cursor *in = &parser->in;
-    struct cursor last = {in->data, 0, in->end, false};
-    size_t last_size = 12 + parser->hash_size;
 
-    if (in->end >= last_size && memcmp(in->data + in->end - last_size, "EOIE", 4) == 0) {
-        take(&last, in->end - last_size + 8);
-        if (take_number(&last, 4) != in->at)
-            return false;
-    }
+    /* It writes one with room for its hash, but reads one with room for SHA-1. */
+    if (!end_agrees(parser, 12 + 20) || !end_agrees(parser, 12 + parser->hash_size))
+        return false;
+    fill(parser, MAX_FILE_SIZE);
     while (in->at < in->end) {
         const unsigned char *kind = take(in, 4);
         size_t size = take_number(in, 4);
@@ -222,131 +293,80 @@ static bool read_extensions(struct parser *parser)
             (memcmp(kind, "link", 4) == 0 && !read_link(parser, &body)))
             return false;
     }
-    return true;
+    return !in->bad;
 }
 
-bool git_index_parse(struct git_index *index, const struct buf *file, size_t hash_size)
+static bool parse(struct parser *parser)
 {
-    struct parser parser = {.index = index, .hash_size = hash_size, .is_shared = *index->shared};
+    struct cursor *in = &parser->in;
 
-    if (file->size < 12 + hash_size || memcmp(file->data, "DIRC", 4) != 0)
+    fill(parser, MAX_ENTRY_SIZE);
+
+    const unsigned char *signature = take(in, 4);
+    parser->version = take_number(in, 4);
+    if (in->bad || memcmp(signature, "DIRC", 4) != 0 || parser->version < 2 || parser->version > 4)
         return false;
-    parser.in =
-        (struct cursor){(const unsigned char *)file->data, 4, file->size - hash_size, false};
-    parser.version = take_number(&parser.in, 4);
-    parser.in.bad = parser.version < 2 || parser.version > 4;
-    for (size_t left = take_number(&parser.in, 4); left > 0 && !parser.in.bad; left--)
-        read_entry(&parser);
+    for (size_t left = take_number(in, 4); left > 0 && !in->bad; left--)
+        read_entry(parser);
+    parser->index->entries += parser->places.count;
+    return !in->bad && read_extensions(parser);
+}
 
-    bool good = !parser.in.bad && read_extensions(&parser);
+static int read_file(struct git_index *index, struct split *split, size_t hash_size, int fd)
+{
+    struct parser parser = {index, split, split->is_linked, hash_size, fd, .failure = -EINVAL};
+    struct stat status;
+
+    if (fd < 0)
+        return fd;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    if (!S_ISREG(status.st_mode) || status.st_size < (off_t)hash_size ||
+        status.st_size > MAX_FILE_SIZE)
+        return -EINVAL;
+    parser.end = status.st_size - hash_size;
+
+    int result = parse(&parser) ? 0 : parser.failure;
+    buf_free(&parser.window);
     buf_free(&parser.name);
     VEC_FREE(&parser.places);
-    return good;
+    return result;
+}
+
+int git_index_read(struct git_index *index, const char *folder, size_t hash_size,
+                   git_opener *opener, void *context)
+{
+    AUTO_FREE char *path = path_join(folder, "index");
+    AUTO_FD int fd = opener(context, path);
+    struct split split = {0};
+    int result = fd == -ENOENT ? 0 : read_file(index, &split, hash_size, fd);
+
+    if (result == 0 && split.name.size > 0) {
+        AUTO_FREE char *shared_path = path_join(folder, split.name.data);
+        AUTO_FD int shared = opener(context, shared_path);
+
+        result = read_file(index, &split, hash_size, shared);
+    }
+    buf_free(&split.name);
+    VEC_FREE(&split.wanted);
+    return result;
 }
 
 void git_index_free(struct git_index *index)
 {
     strv_free(&index->gitlinks);
-    VEC_FREE(&index->wanted);
+    strv_free(&index->sparse);
 }
 
-static size_t hash_size_of(const char *common, git_reader *read, void *context)
+/* Git heeds no extension in a configuration that states no version. */
+size_t git_hash_size(const char *common, git_opener *opener, void *context)
 {
     AUTO_FREE char *path = path_join(common, "config");
     AUTO_GIT_CONFIG struct git_config config = {0};
-    AUTO_BUF struct buf text = {0};
 
-    if (read(context, path, GIT_CONFIG_MAX_SIZE, &text) == 0)
-        git_config_parse(&config, text.data, text.size);
+    (void)git_read_config(&config, path, opener, context); /* then it states nothing */
 
+    const char *version = git_config_get(&config, "core", "repositoryformatversion");
     const char *format = git_config_get(&config, "extensions", "objectformat");
-    return format && text_equal(format, "sha256") ? 32 : 20;
-}
-
-/* A window on the file, so that a large index costs no memory. */
-struct window {
-    int fd;
-    size_t start, size;
-    unsigned char bytes[65536];
-};
-
-/* A cursor on `size` bytes at that offset; a bad one if the file ends first. */
-static struct cursor window_at(struct window *window, size_t offset, size_t size)
-{
-    if (offset + size > window->start + window->size) {
-        ssize_t got = pread(window->fd, window->bytes, sizeof window->bytes, (off_t)offset);
-
-        window->start = offset;
-        window->size = got < 0 ? 0 : got;
-    }
-    return (struct cursor){window->bytes + (offset - window->start), 0, size,
-                           offset + size > window->start + window->size};
-}
-
-static bool skim(struct window *window, size_t hash_size, size_t end)
-{
-    enum { HEADER = 12, MODE_AT = 26, HASH_AT = 40, EXTENSION_HEADER = 8 };
-    struct cursor in = window_at(window, 0, HEADER);
-    size_t fixed = HASH_AT + hash_size + 2;
-    size_t offset = HEADER;
-
-    take(&in, 4);
-    if ((take_number(&in, 4) | 1) != 3)
-        return false;
-    for (size_t left = take_number(&in, 4); left > 0; left--) {
-        in = window_at(window, offset, fixed);
-        if (in.bad || (in.data[MODE_AT] << 8 & S_IFMT) == MODE_GITLINK)
-            return false;
-
-        size_t flags = (size_t)in.data[fixed - 2] << 8 | in.data[fixed - 1];
-        if ((flags & NAME_MASK) == NAME_MASK)
-            return false;
-        offset += (fixed + (flags & FLAG_EXTENDED ? 2 : 0) + (flags & NAME_MASK) + 8) & ~(size_t)7;
-    }
-    while (offset < end) {
-        in = window_at(window, offset, EXTENSION_HEADER);
-        if (in.bad || memcmp(take(&in, 4), "link", 4) == 0)
-            return false;
-        offset += EXTENSION_HEADER + take_number(&in, 4);
-    }
-    return offset == end;
-}
-
-bool git_index_is_plain(const char *folder, const char *common, git_reader *read)
-{
-    AUTO_FREE char *path = path_join(folder, "index");
-    AUTO_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    struct stat status;
-
-    /* A small one is read as quickly in full. */
-    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
-        (size_t)status.st_size < sizeof(struct window))
-        return false;
-
-    AUTO_FREE struct window *window = xalloc(sizeof *window);
-    size_t hash_size = hash_size_of(common, read, NULL);
-    window->fd = fd;
-    return skim(window, hash_size, status.st_size - hash_size);
-}
-
-bool git_index_read(struct git_index *index, const char *folder, const char *common,
-                    git_reader *read, void *context)
-{
-    AUTO_FREE char *path = path_join(folder, "index");
-    AUTO_BUF struct buf file = {0};
-    int result = read(context, path, GIT_INDEX_MAX_SIZE, &file);
-
-    if (result < 0)
-        return result == -ENOENT;
-
-    size_t hash_size = hash_size_of(common, read, context);
-    if (!git_index_parse(index, &file, hash_size))
-        return false;
-    if (!*index->shared)
-        return true;
-
-    AUTO_FREE char *shared = path_join(folder, index->shared);
-    buf_truncate(&file, 0);
-    return read(context, shared, GIT_INDEX_MAX_SIZE, &file) == 0 &&
-           git_index_parse(index, &file, hash_size);
+    return version && *version != '-' && format && text_equal(format, "sha256") ? 32 : 20;
 }

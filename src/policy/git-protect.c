@@ -9,9 +9,9 @@
 #include "base/path.h"
 #include "base/places.h"
 #include "base/text.h"
-#include "policy/git-config.h"
-#include "policy/git-files.h"
+#include "policy/git-memo.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 #define MAX_INCLUDE_DEPTH 10 /* as in git */
@@ -46,6 +46,27 @@ static bool is_writable(const struct walk *walk, const char *path)
 static bool first_visit(struct table *visited, const char *path)
 {
     return !table_put(visited, path, visited);
+}
+
+/* A file that is absent, barred or faulty is so to git too. Any other failure hides something. */
+static void check_read(struct walk *walk, int result, const char *path)
+{
+    if (walk->result == 0 && result < 0 && !is_path_error(-result) && result != -EINVAL &&
+        result != -EFBIG && result != -ENXIO && result != -ENAMETOOLONG)
+        walk->result =
+            error_set(walk->error, -result, "cannot read %s: %s", path, strerror(-result));
+}
+
+/* Empty for anything but a folder that is reached through no symlink. */
+static struct strv list(struct walk *walk, const char *folder)
+{
+    AUTO_DIR DIR *dir = open_listing(AT_FDCWD, folder);
+    struct strv names = {0};
+
+    check_read(walk, dir ? 0 : -errno, folder);
+    for (const struct dirent *entry = NULL; dir && (entry = next_entry(dir));)
+        strv_add(&names, entry->d_name);
+    return names;
 }
 
 /* Looks a path up, and notes the symlinks on the way, which the guard must leave alone. */
@@ -84,18 +105,30 @@ static void protect_hooks(struct walk *walk, const char *top, const char *path, 
         return;
 
     struct found hooks = protect(walk, top, path, 0, if_absent);
-    AUTO_DIR DIR *dir = S_ISDIR(hooks.mode) ? open_listing(AT_FDCWD, hooks.path) : NULL;
-    for (const struct dirent *entry = NULL; dir && (entry = next_entry(dir));)
-        if ((entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) &&
-            !git_hook_is_sample(entry->d_name))
-            protect(walk, hooks.path, entry->d_name, 0, false);
+    AUTO_STRV struct strv names = list(walk, hooks.path);
+    VEC_EACH (name, &names)
+        if (!git_hook_is_sample(*name) && git_find(walk->host, hooks.path, *name).link_count > 0)
+            protect(walk, hooks.path, *name, 0, false);
+}
+
+/* These folders are nearly always empty, which needs no mount. */
+static void protect_remotes(struct walk *walk, const char *folder)
+{
+    for (const char *const *place = git_remote_folders; *place; place++) {
+        struct found found = find(walk, folder, *place);
+        AUTO_STRV struct strv names = list(walk, found.path);
+
+        VEC_EACH (name, &names)
+            protect(walk, found.path, *name, 0, false);
+    }
 }
 
 static char *expand(const struct walk *walk, const char *value)
 {
-    const char *below_home = text_after(value, "~/");
+    const char *path = text_after(value, ":(optional)") ?: value;
+    const char *below_home = text_after(path, "~/");
 
-    return below_home ? path_join(walk->policy->home, below_home) : xstrdup(value);
+    return below_home ? path_join(walk->policy->home, below_home) : xstrdup(path);
 }
 
 /* Protects what a file includes, whatever the condition, and collects its core.hooksPath. */
@@ -105,13 +138,11 @@ static void read_config(struct walk *walk, const char *folder, const char *name,
     AUTO_FREE char *path = *name == '/' ? xstrdup(name) : path_join(folder, name);
     AUTO_FREE char *parent = path_parent(path);
     AUTO_GIT_CONFIG struct git_config config = {0};
-    AUTO_BUF struct buf text = {0};
     struct found found = host_find(walk->host, path);
 
-    if (!found.mode || depth > MAX_INCLUDE_DEPTH || !first_visit(&walk->configs, found.path) ||
-        git_read_host(NULL, found.path, GIT_CONFIG_MAX_SIZE, &text) < 0)
+    if (!found.mode || depth > MAX_INCLUDE_DEPTH || !first_visit(&walk->configs, found.path))
         return;
-    git_config_parse(&config, text.data, text.size); /* git too stops at the first fault */
+    check_read(walk, git_read_config(&config, found.path, git_open_host, NULL), found.path);
     VEC_EACH (entry, &config.entries) {
         const char *section = entry->header->section;
         AUTO_FREE char *value = entry->value && *entry->value ? expand(walk, entry->value) : NULL;
@@ -175,11 +206,12 @@ static void protect_below(struct walk *walk, const char *parent, const char *nam
         protect_folder(walk, found.path);
         return;
     }
+    if (!first_visit(&walk->folders, found.path))
+        return;
 
-    AUTO_DIR DIR *dir =
-        first_visit(&walk->folders, found.path) ? open_listing(AT_FDCWD, found.path) : NULL;
-    for (const struct dirent *entry = NULL; dir && (entry = next_entry(dir));)
-        protect_below(walk, found.path, entry->d_name, depth + 1);
+    AUTO_STRV struct strv names = list(walk, found.path);
+    VEC_EACH (child, &names)
+        protect_below(walk, found.path, *child, depth + 1);
 }
 
 /* A worktree's `.git` file is shown even if the rest is not: git prunes one that it cannot find. */
@@ -207,22 +239,54 @@ static void protect_folder(struct walk *walk, const char *folder)
     protect(walk, folder, "config.worktree", RULE_GIT_CONFIG, false);
     protect(walk, folder, "commondir", 0, false);
     protect_hooks(walk, folder, "hooks", false);
+    protect_remotes(walk, folder);
     find(walk, folder, "index");
     protect_below(walk, folder, "modules", 0);
     protect_below(walk, folder, "worktrees", 0);
     protect_worktree(walk, folder);
 }
 
+/* Such a folder is normally absent. If it is there, git unfolds it and finds any gitlink in it. */
+static void protect_sparse(struct walk *walk, const char *parent, const char *name)
+{
+    AUTO_FREE char *path = path_join(parent, name);
+    AUTO_STRV struct strv names = list(walk, path);
+
+    VEC_EACH (child, &names) {
+        if (text_equal(*child, ".git"))
+            protect_checkout(walk, pool_keep(&walk->policy->pool, xstrdup(path)));
+        else
+            protect_sparse(walk, path, *child);
+    }
+}
+
+/* Stamp and reading go through one descriptor, as another run could swap the folder between them.
+ */
+static int read_index(struct git_index *index, const char *folder, size_t hash_size)
+{
+    AUTO_FD int fd = open_direct(AT_FDCWD, folder, O_PATH | O_DIRECTORY);
+    AUTO_FREE char *stamp = fd < 0 ? NULL : git_memo_stamp(fd, hash_size);
+
+    if (fd < 0 || git_memo_recall(index, folder, stamp))
+        return fd < 0 ? fd : 0;
+
+    int result = git_index_read(index, ".", hash_size, git_open_host, &fd);
+    if (result == 0)
+        git_memo_keep(index, folder, stamp);
+    return result;
+}
+
 static void protect_gitlinks(struct walk *walk, const char *top, const char *folder,
                              const char *common)
 {
     AUTO_GIT_INDEX struct git_index index = {0};
+    AUTO_FREE char *path = path_join(folder, "index");
 
-    if (git_index_is_plain(folder, common, git_read_host))
-        return;
-    git_index_read(&index, folder, common, git_read_host, NULL);
+    check_read(walk, read_index(&index, folder, git_hash_size(common, git_open_host, NULL)), path);
     VEC_EACH (gitlink, &index.gitlinks)
         protect_checkout(walk, pool_keep(&walk->policy->pool, path_join(top, *gitlink)));
+    VEC_EACH (name, &index.sparse)
+        protect_sparse(walk, top, *name);
 }
 
 static void protect_checkout(struct walk *walk, const char *top)

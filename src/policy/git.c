@@ -5,21 +5,12 @@
  */
 #include "policy/git.h"
 
-#include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/git-config.h"
 #include "policy/git-files.h"
 
-#include <errno.h>
 #include <sys/stat.h>
-
-int git_read_host(UNUSED void *context, const char *path, size_t limit, struct buf *text)
-{
-    AUTO_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-
-    return git_read_fd(fd < 0 ? -errno : fd, limit, text);
-}
+#include <unistd.h>
 
 struct found git_find(struct host *host, const char *folder, const char *path)
 {
@@ -33,7 +24,7 @@ const char *git_follow(struct host *host, const char *folder, const char *name, 
     struct found file = git_find(host, folder, name);
     AUTO_BUF struct buf text = {0};
 
-    if (!S_ISREG(file.mode) || git_read_host(NULL, file.path, GIT_POINTER_MAX_SIZE, &text) < 0)
+    if (!S_ISREG(file.mode) || git_read_host(file.path, GIT_POINTER_MAX_SIZE, &text) < 0)
         return NULL;
 
     AUTO_FREE char *target = git_pointer(&text, prefix);
@@ -66,10 +57,8 @@ static const char *confirm_submodule(struct host *host, const char *folder, cons
     for (size_t i = 0; i < COUNT(names); i++) {
         AUTO_FREE char *path = path_join(folder, names[i]);
         AUTO_GIT_CONFIG struct git_config config = {0};
-        AUTO_BUF struct buf text = {0};
 
-        if (git_read_host(NULL, path, GIT_CONFIG_MAX_SIZE, &text) < 0 ||
-            !git_config_parse(&config, text.data, text.size))
+        if (git_read_config(&config, path, git_open_host, NULL) < 0)
             continue;
 
         const char *worktree = git_config_get(&config, "core", "worktree");

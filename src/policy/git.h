@@ -1,7 +1,6 @@
 /* Git checkouts on the host: where one is, and what in it must be kept from a run. */
 #pragma once
 
-#include "base/buf.h"
 #include "policy/resolve.h"
 
 /*
@@ -20,13 +19,11 @@ int git_protect(struct resolver *resolver, struct error *error);
 /* Whether git_protect() added it. */
 bool git_is_own_rule(const struct path_rule *rule);
 
-/* For this folder's own files. */
-int git_read_host(void *context, const char *path, size_t limit, struct buf *text);
-
 /* The canonical path that the pointer file `name` in `folder` leads to, or NULL. */
 const char *git_follow(struct host *host, const char *folder, const char *name, const char *prefix);
 
 /* Whether git would take it for a git folder. */
 bool git_is_folder(struct host *host, const char *folder);
 
+/* host_find() of a path that may be relative to `folder`. */
 struct found git_find(struct host *host, const char *folder, const char *path);

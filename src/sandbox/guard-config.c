@@ -76,7 +76,7 @@ static bool is_safe_worktree(const char *value, void *context)
     AUTO_FD int fd = guard_open(place->guard, path, O_PATH);
     if (fd < 0 && fd != -ENOENT)
         return false;
-    guard_git_add_checkout(place->guard, path, NULL);
+    guard_git_add_checkout(place->guard, path);
     return true;
 }
 

@@ -6,29 +6,82 @@
  */
 #include "sandbox/guard-private.h"
 
+#include "base/clock.h"
+#include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/git-files.h"
+#include "policy/git-memo.h"
 #include "policy/git.h"
-#include "state/review-changes.h"
 
-#include <errno.h>
+/* Git changes into a nested repository, so it can read files whose whole path is too long to open.
+ */
+#define MAX_CHECKOUT_PATH (PATH_MAX - 2 * NAME_MAX)
 
 static void check_folder(struct guard *guard, const char *folder, unsigned depth);
 
-void guard_git_add_checkout(struct guard *guard, const char *path, const char *folder)
+static void add_checkout(struct guard *guard, struct guard_checkout checkout)
 {
-    if (table_get(&guard->checkout_paths, path) || (!folder && !guard_is_exposed(guard, path)))
+    if (table_get(&guard->checkout_paths, checkout.path) ||
+        (!checkout.folder && !guard_is_exposed(guard, checkout.path)))
         return;
-    path = pool_keep(&guard->pool, xstrdup(path));
-    table_put(&guard->checkout_paths, path, guard);
-    VEC_PUSH(&guard->checkouts, (struct guard_checkout){.path = path, .folder = folder});
+    checkout.path = pool_keep(&guard->pool, xstrdup(checkout.path));
+    table_put(&guard->checkout_paths, checkout.path, guard);
+    VEC_PUSH(&guard->checkouts, checkout);
+}
+
+void guard_git_add_checkout(struct guard *guard, const char *path)
+{
+    add_checkout(guard, (struct guard_checkout){.path = path});
+}
+
+/* A linked worktree's configuration is two folders up. The guard leaves no other `commondir`. */
+static size_t hash_size_of(struct guard *guard, const char *folder)
+{
+    AUTO_FREE char *pointer = path_join(folder, "commondir");
+    AUTO_FREE char *common =
+        git_resolve(folder, guard_stat(guard, pointer).st_mode ? GIT_COMMON_POINTER : ".");
+
+    return git_hash_size(common, guard_open_file, guard);
+}
+
+static char *stamp_index(struct guard *guard, const char *folder, size_t hash_size)
+{
+    AUTO_FD int fd = guard_open(guard, folder, O_PATH | O_DIRECTORY);
+
+    return fd < 0 ? NULL : git_memo_stamp(fd, hash_size);
+}
+
+/* False if it is too deep to guard. */
+static bool add_nested(struct guard *guard, const char *top, const char *name)
+{
+    AUTO_FREE char *path = path_join(top, name);
+
+    guard_git_add_checkout(guard, path);
+    return strlen(path) < MAX_CHECKOUT_PATH;
+}
+
+/* Notes the index as it is before the command runs. */
+static void recall_index(struct guard *guard, size_t number)
+{
+    struct guard_checkout checkout = guard->checkouts.items[number];
+    AUTO_GIT_INDEX struct git_index index = {0};
+
+    checkout.hash_size = hash_size_of(guard, checkout.folder);
+    checkout.stamp =
+        pool_keep(&guard->pool, stamp_index(guard, checkout.folder, checkout.hash_size));
+    checkout.remembered = git_memo_recall(&index, checkout.folder, checkout.stamp);
+    VEC_EACH (gitlink, &index.gitlinks)
+        checkout.remembered &= add_nested(guard, checkout.path, *gitlink);
+    guard->checkouts.items[number] = checkout;
 }
 
 void guard_git_init(struct guard *guard)
 {
-    VEC_EACH (checkout, &guard->policy->git.checkouts)
-        guard_git_add_checkout(guard, checkout->path, checkout->folder);
+    VEC_EACH (found, &guard->policy->git.checkouts)
+        add_checkout(guard, (struct guard_checkout){.path = found->path, .folder = found->folder});
+    for (size_t i = 0; i < guard->checkouts.count; i++)
+        if (guard->checkouts.items[i].folder)
+            recall_index(guard, i);
 }
 
 bool guard_git_owns(const struct guard *guard, const struct path_rule *rule)
@@ -70,39 +123,40 @@ static bool is_unfinished(const struct guard *guard, struct stat status)
     return !guard->last && S_ISREG(status.st_mode) && status.st_size == 0;
 }
 
-static void check_hooks(struct guard *guard, const char *folder)
+/* For hooks, and for remotes that are defined by a file. */
+static void empty_folder(struct guard *guard, const char *folder, const char *name)
 {
     AUTO_STRV struct strv names = {0};
-    AUTO_FREE char *hooks = NULL;
+    AUTO_FREE char *place = NULL;
 
-    if (!S_ISDIR(look(guard, folder, "hooks", &hooks).st_mode))
+    if (!S_ISDIR(look(guard, folder, name, &place).st_mode))
         return;
-    guard_watch(guard, hooks, false);
-    if (!guard_list(guard, hooks, &names))
+    guard_watch(guard, place, false);
+    if (!guard_list(guard, place, &names))
         return;
-    VEC_EACH (name, &names) {
-        AUTO_FREE char *path = path_join(hooks, *name);
+    VEC_EACH (child, &names) {
+        AUTO_FREE char *path = path_join(place, *child);
 
-        if (!git_hook_is_sample(*name) && guard_is_exposed(guard, path))
-            guard_move_aside(guard, path, hooks);
+        if (!(text_equal(name, "hooks") && git_hook_is_sample(*child)) &&
+            guard_is_exposed(guard, path))
+            guard_move_aside(guard, path, place);
     }
 }
 
-/* The git folder of which `folder` is a linked worktree's part, or NULL. */
-static const char *common_folder(struct guard *guard, const char *folder)
+/* Whether it is where a guarded git folder keeps a linked worktree's part. */
+static bool is_worktree_folder(struct guard *guard, const char *folder)
 {
     AUTO_FREE char *parent = path_parent(folder);
     AUTO_FREE char *common = path_parent(parent);
 
-    return text_equal(path_name(parent), "worktrees") ? table_get(&guard->git_folders, common)
-                                                      : NULL;
+    return text_equal(path_name(parent), "worktrees") && table_get(&guard->git_folders, common);
 }
 
 static void check_worktree_files(struct guard *guard, const char *folder)
 {
     AUTO_FREE char *path = NULL;
     struct stat status = look(guard, folder, "commondir", &path);
-    bool is_worktree = common_folder(guard, folder) != NULL;
+    bool is_worktree = is_worktree_folder(guard, folder);
 
     if (status.st_mode && !is_unfinished(guard, status)) {
         AUTO_FREE char *common = read_pointer(guard, path, "");
@@ -118,7 +172,7 @@ static void check_worktree_files(struct guard *guard, const char *folder)
     if (dot_git) {
         AUTO_FREE char *top = path_parent(dot_git);
 
-        guard_git_add_checkout(guard, top, NULL);
+        guard_git_add_checkout(guard, top);
     }
 }
 
@@ -156,7 +210,7 @@ static void check_below(struct guard *guard, const char *parent, const char *nam
     guard_watch(guard, path, false);
 
     AUTO_FREE char *head = path_join(path, "HEAD");
-    if (!is_top && (common_folder(guard, path) || guard_stat(guard, head).st_mode))
+    if (!is_top && (is_worktree_folder(guard, path) || guard_stat(guard, head).st_mode))
         check_folder(guard, path, depth);
     else if (guard_list(guard, path, &names))
         VEC_EACH (child, &names)
@@ -181,7 +235,9 @@ static void check_folder(struct guard *guard, const char *folder, unsigned depth
         if (mode && !S_ISDIR(mode))
             guard_config_filter(guard, path);
     }
-    check_hooks(guard, folder);
+    empty_folder(guard, folder, "hooks");
+    for (const char *const *name = git_remote_folders; *name; name++)
+        empty_folder(guard, folder, *name);
     check_worktree_files(guard, folder);
     check_steps(guard, folder);
     check_below(guard, folder, "modules", depth + 1, true);
@@ -244,42 +300,67 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
            time_ns(a->st_ctim) == time_ns(b->st_ctim);
 }
 
-/* A split index keeps most entries in a second file, which can change on its own. */
-static bool has_shared_index(struct guard *guard, const char *folder)
+/* A folder that a sparse index lists as a whole. If it is there, git finds any gitlink in it. */
+static bool search_sparse(struct guard *guard, const char *parent, const char *name)
 {
+    AUTO_FREE char *path = path_join(parent, name);
     AUTO_STRV struct strv names = {0};
+    bool good = true;
 
-    guard_list(guard, folder, &names);
-    VEC_EACH (name, &names)
-        if (text_after(*name, "sharedindex."))
-            return true;
-    return false;
+    if (strlen(path) >= MAX_CHECKOUT_PATH)
+        return false;
+    if (S_ISDIR(guard_stat(guard, path).st_mode))
+        guard_list(guard, path, &names);
+    VEC_EACH (child, &names) {
+        if (text_equal(*child, ".git"))
+            guard_git_add_checkout(guard, path);
+        else
+            good &= search_sparse(guard, path, *child);
+    }
+    return good;
 }
 
+/* Adds the checkouts that an index leads to. False if one is too deep to guard. */
+static bool follow_index(struct guard *guard, const char *top, const struct git_index *index)
+{
+    bool good = true;
+
+    for (size_t i = 0; i < index->gitlinks.count && guard_step(guard, top); i++)
+        good &= add_nested(guard, top, index->gitlinks.items[i]);
+    for (size_t i = 0; i < index->sparse.count && guard->last; i++)
+        good &= search_sparse(guard, top, index->sparse.items[i]);
+    return good;
+}
+
+/* While the run lasts, the file's times are hint enough. At the end only its stamp is believed. */
 static void check_index(struct guard *guard, size_t number, const char *folder)
 {
     struct guard_checkout *checkout = &guard->checkouts.items[number];
-    const char *top = checkout->path;
     AUTO_GIT_INDEX struct git_index index = {0};
     AUTO_FREE char *path = NULL;
     struct stat status = look(guard, folder, "index", &path);
-    bool is_old = checkout->folder && text_equal(checkout->folder, folder) &&
-                  time_ns(status.st_ctim) < guard->started;
 
-    if (!status.st_mode || (guard->last ? is_old && !has_shared_index(guard, folder)
-                                        : is_old || is_same_file(&status, &checkout->indexed)))
+    if (!status.st_mode)
+        return;
+
+    size_t hash_size = hash_size_of(guard, folder);
+    bool is_first = checkout->folder && text_equal(checkout->folder, folder);
+    bool is_old = is_first && time_ns(status.st_ctim) < guard->started;
+    if (!guard->last && hash_size == checkout->hash_size &&
+        (is_old || is_same_file(&status, &checkout->indexed)))
         return;
     checkout->indexed = status;
-    if (!git_index_read(&index, folder, common_folder(guard, folder) ?: folder, guard_read,
-                        guard) &&
-        guard->last)
-        guard_move_aside(guard, path, path);
-    VEC_EACH (gitlink, &index.gitlinks) {
-        AUTO_FREE char *below = path_join(top, *gitlink);
+    checkout->hash_size = hash_size;
 
-        if (guard_step(guard, top))
-            guard_git_add_checkout(guard, below, NULL);
-    }
+    AUTO_FREE char *stamp =
+        is_first && checkout->stamp ? stamp_index(guard, folder, hash_size) : NULL;
+    bool is_unchanged = stamp && text_equal(stamp, checkout->stamp);
+    if (is_unchanged && checkout->remembered)
+        return;
+
+    bool is_read = git_index_read(&index, folder, hash_size, guard_open_file, guard) == 0;
+    if ((!follow_index(guard, checkout->path, &index) || !(is_read || is_unchanged)) && guard->last)
+        guard_move_aside(guard, path, path);
 }
 
 static void check_checkout(struct guard *guard, size_t number)
@@ -298,7 +379,9 @@ static void check_checkout(struct guard *guard, size_t number)
     }
     if (exposed && looks_bare(guard, checkout.path)) {
         check_folder(guard, checkout.path, 0);
-        check_index(guard, number, checkout.path);
+        /* A grant may name a `.git` folder, which no plain setting can make a checkout. */
+        if (!git_path_is_internal(checkout.path))
+            check_index(guard, number, checkout.path);
     }
 }
 

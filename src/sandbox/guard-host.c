@@ -64,9 +64,14 @@ struct stat guard_stat(const struct guard *guard, const char *path)
     return fd >= 0 && fstat(fd, &status) == 0 ? status : (struct stat){0};
 }
 
-int guard_read(void *context, const char *path, size_t limit, struct buf *text)
+int guard_open_file(void *context, const char *path)
 {
-    AUTO_FD int fd = guard_open(context, path, O_RDONLY | O_NONBLOCK);
+    return guard_open(context, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+}
+
+int guard_read(struct guard *guard, const char *path, size_t limit, struct buf *text)
+{
+    AUTO_FD int fd = guard_open_file(guard, path);
 
     return git_read_fd(fd, limit, text);
 }

@@ -44,7 +44,10 @@ struct guard_held {
 struct guard_checkout {
     const char *path;
     const char *folder;  /* its git folder at start, or NULL */
+    const char *stamp;   /* of the index there at start, or NULL */
+    bool remembered;     /* under that stamp, so its gitlinks are among the checkouts */
     struct stat indexed; /* its index, when last read */
+    size_t hash_size;    /* with which it was */
 };
 
 struct guard {
@@ -82,8 +85,11 @@ struct guard_root *guard_root_at(const struct guard *guard, const char *path);
 int guard_open(const struct guard *guard, const char *path, int flags);
 struct stat guard_stat(const struct guard *guard, const char *path); /* mode 0 if absent */
 
-/* Reads a regular file. `context` is the guard. */
-int guard_read(void *context, const char *path, size_t limit, struct buf *text);
+/* A git_opener; `context` is the guard. */
+int guard_open_file(void *context, const char *path);
+
+/* Reads a regular file. */
+int guard_read(struct guard *guard, const char *path, size_t limit, struct buf *text);
 
 /* Adds a folder's names. False if the round has used up its steps, which ends the run. */
 bool guard_list(struct guard *guard, const char *folder, struct strv *names);
@@ -119,7 +125,7 @@ void guard_collect(struct guard *guard);
 
 void guard_git_init(struct guard *guard);
 void guard_git_check(struct guard *guard);
-void guard_git_add_checkout(struct guard *guard, const char *path, const char *folder);
+void guard_git_add_checkout(struct guard *guard, const char *path);
 
 /* Whether guard_git_check() judges what appears at a rule's path. */
 bool guard_git_owns(const struct guard *guard, const struct path_rule *rule);

@@ -2,7 +2,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/git-files.h"
+#include "policy/git-index.h"
 #include "policy/git.h"
 #include "weirctl/commands.h"
 #include "weirctl/ctl.h"
@@ -48,12 +48,13 @@ static bool is_tracked(const char *path, const char *home)
 
     AUTO_GIT_INDEX struct git_index index = {.sought = path_below(root, path)};
     AUTO_FREE char *dot_git = path_join(root, ".git");
-    if (git_read_host(NULL, dot_git, GIT_POINTER_MAX_SIZE, &text) == 0) {
+    if (git_read_host(dot_git, GIT_POINTER_MAX_SIZE, &text) == 0) {
         AUTO_FREE char *pointer = git_pointer(&text, "gitdir: ");
 
         own = pointer ? git_resolve(root, pointer) : NULL;
     }
-    git_index_read(&index, own ? own : common, common, git_read_host, NULL);
+    git_index_read(&index, own ? own : common, git_hash_size(common, git_open_host, NULL),
+                   git_open_host, NULL);
     return index.has_sought;
 }
 
