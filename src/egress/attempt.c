@@ -8,65 +8,18 @@
 #include "base/clock.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/time.h>
-#include <time.h>
 
 /* The kernel's own code for "run the handler, then restart or fail with EINTR as it asks". */
 enum { ERESTARTSYS = 512 };
 
 static const struct timeval look_again = {.tv_usec = 50000};
-static const struct timespec watchdog_period = {.tv_nsec = 250000000};
-
-static void on_alarm(UNUSED int number)
-{
-}
-
-static void rest_watchdog(UNUSED evutil_socket_t fd, UNUSED short what, void *egress)
-{
-    timer_settime(((struct egress *)egress)->alarm, 0, &(struct itimerspec){0}, NULL);
-}
-
-bool reserve_watchdog(struct egress *egress)
-{
-    struct sigevent expiry = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMAX};
-
-    if (!egress->has_alarm)
-        egress->has_alarm = timer_create(CLOCK_MONOTONIC, &expiry, &egress->alarm) == 0;
-    return egress->has_alarm;
-}
-
-/*
- * The program shares the socket's mode, and can switch it back, or leave the supervisor to close it
- * with SO_LINGER. A timer then ends the call. Its signal is no longer passed on to the command, so
- * it is one that nobody sends.
- */
-void arm_watchdog(struct egress *egress)
-{
-    if (!reserve_watchdog(egress))
-        return;
-    if (!egress->watchdog) {
-        sigset_t alarm;
-
-        sigemptyset(&alarm);
-        sigaddset(&alarm, SIGRTMAX);
-        egress->watchdog = evtimer_new(egress->loop, rest_watchdog, egress);
-        if (!egress->watchdog ||
-            sigaction(SIGRTMAX, &(struct sigaction){.sa_handler = on_alarm}, NULL) < 0 ||
-            sigprocmask(SIG_UNBLOCK, &alarm, NULL) < 0)
-            die("cannot set a timer: %s", strerror(errno));
-    }
-    if (evtimer_pending(egress->watchdog, NULL))
-        return;
-    timer_settime(egress->alarm, 0, &(struct itimerspec){watchdog_period, watchdog_period}, NULL);
-    evtimer_add(egress->watchdog, &look_again);
-}
 
 int attempt_connect(struct egress *egress, struct attempt *attempt)
 {
     int flags = fcntl(attempt->socket, F_GETFL);
 
-    arm_watchdog(egress);
+    watchdog_arm(egress);
     attempt->blocking = flags >= 0 && !(flags & O_NONBLOCK);
     if (flags < 0 || (attempt->blocking && fcntl(attempt->socket, F_SETFL, flags | O_NONBLOCK) < 0))
         return -errno;

@@ -69,9 +69,6 @@ struct egress {
 struct event *egress_watch(struct egress *egress, int fd, event_callback_fn callback,
                            void *argument);
 
-/* For a listener's callback that is out of descriptors: rests it for a moment. */
-void egress_pause(struct egress *egress);
-
 /* A new non-blocking socket in the sandbox's network. */
 int egress_socket(void *egress, int domain, int type, int protocol);
 
@@ -104,19 +101,20 @@ struct attempt {
     bool blocking; /* set by attempt_connect() */
 };
 
-/* attempt.c. Fails while the user's allowance of queued signals is used up. */
-bool reserve_watchdog(struct egress *egress);
+/* watchdog.c. Fails while the user's allowance of queued signals is used up. */
+bool watchdog_reserve(struct egress *egress);
 
 /* Until the loop has had a turn, no system call blocks for long. */
-void arm_watchdog(struct egress *egress);
+void watchdog_arm(struct egress *egress);
 
-/* Never blocks, whatever the socket's mode. */
+/* attempt.c. Never blocks, whatever the socket's mode. */
 int attempt_connect(struct egress *egress, struct attempt *attempt);
 
 /* Answers with that result, or waits for the real one if the program would have. */
 void attempt_finish(struct egress *egress, struct attempt *attempt, int result);
 
-/* unix.c. Answers the notice. */
+/* connect.c and unix.c. Each answers the notice. */
+void connect_serve(struct egress *egress, const struct notice *notice);
 void unix_connect(struct egress *egress, struct attempt *attempt);
 
 /* connection.c */
@@ -124,8 +122,7 @@ void unix_connect(struct egress *egress, struct attempt *attempt);
 /* Makes sure of room for one more connection to a gate. */
 int connection_prepare(struct egress *egress, bool v6);
 
-/* `attempt` has just sent its SYN to the relay. `asked` is what the program will see as its peer.
- */
+/* `attempt` has just sent its SYN to the relay. The program will see `asked` as its peer. */
 void connection_start(struct egress *egress, const struct attempt *attempt, const struct ip *asked,
                       const struct destination *destination, const struct verdict *verdict);
 

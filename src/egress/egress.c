@@ -106,7 +106,7 @@ int egress_new(struct egress **made, const struct policy *policy, struct event_b
     int result = callers_check_proc(error);
     if (result < 0)
         return result;
-    reserve_watchdog(egress); /* before the command can use the allowance up */
+    watchdog_reserve(egress); /* before the command can use the allowance up */
     egress_watch(egress, sandbox->listener, broker_read, egress);
     egress_watch(egress, sandbox->sockets.dns, dns_read, egress);
     egress_watch(egress, sandbox->sockets.udp4, udp_read, egress);

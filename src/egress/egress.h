@@ -2,9 +2,11 @@
  * The way out of the sandbox, all of it in the supervisor's event loop:
  *
  *   dns.c, names.c    give each name a made-up address, and ask nobody
- *   broker.c          is handed each connect(); asks caller.c who, and the policy whether
+ *   broker.c          is handed each connect(), and a few other calls
+ *   connect.c         asks caller.c who, and the policy whether
  *   attempt.c         connects the supervisor's own copy of the program's socket
- *   gate.c            holds that socket's SYN while connection.c reaches the real server
+ *   gate.c            holds that socket's SYN
+ *   connection.c      meanwhile reaches the real server, through resolver.c and dial.c
  *   relay.c           carries the bytes, unless the inspector does
  *   unix.c, udp.c     see to the other kinds of socket; publish.c to the way in
  */
@@ -38,6 +40,9 @@ int egress_new(struct egress **made, const struct policy *policy, struct event_b
 void egress_set_root_device(struct egress *egress, dev_t device);
 
 int egress_publish(struct egress *egress, const struct publish_rule *rule, struct error *error);
+
+/* For a listener's callback that is out of descriptors: rests it for a moment. */
+void egress_pause(struct egress *egress);
 
 /* After the command has ended: runs the loop while what it sent last is still leaving. */
 void egress_drain(struct egress *egress);

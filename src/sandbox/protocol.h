@@ -4,8 +4,8 @@
  *
  *   command -> supervisor   READY, with its listener and the network's sockets
  *   supervisor -> init      GO, once the start is on record; then SIGNAL and GROUP_SIGNAL
- *   init -> supervisor      ENTERED, STOPPED, CONTINUED, MOVED_ASIDE; at the end LOST_WORK and
- * ENDED either -> supervisor    FAILED
+ *   init -> supervisor      ENTERED; what happens to the command and to guarded paths; ENDED
+ *   either -> supervisor    FAILED
  *
  * On a socket of its own, the supervisor asks init for sockets and waits for the answer.
  */

@@ -237,8 +237,7 @@ static int open_egress(struct launch *launch, struct error *error)
     return result;
 }
 
-/* A shell inside takes the terminal for a group of its own, and cannot name ours to give it back.
- */
+/* A shell inside takes the terminal for its own group, and cannot name ours to give it back. */
 static void reclaim_terminal(int terminal)
 {
     pid_t group = terminal < 0 ? -1 : tcgetpgrp(terminal);
