@@ -82,3 +82,14 @@ def git():
         run(["git", *words.split()], cwd=tree)
     cases = each([BARE, WEIR], milliseconds, lambda peer: peer.wrap(["git", "status"]), cwd=tree)
     compare("git status over 100,000 files, start-up included", "ms", cases, 21, "1.02x or less")
+    timed = ["bash", "-c", "a=$EPOCHREALTIME; git status; b=$EPOCHREALTIME; "
+                           "echo $((${b/./} - ${a/./}))e-3"]
+    cases = each([BARE, WEIR], printed, lambda peer: peer.wrap(timed), cwd=tree)
+    compare("The same, timed inside the sandbox", "ms", cases, 21, "1.02x or less")
+    (HOME / "small").mkdir()
+    for words in ("init", "add ."):
+        (HOME / "small/file").touch()
+        run(["git", *words.split()], cwd=HOME / "small")
+    cases = {name: partial(milliseconds, WEIR.wrap(["true"]), cwd=folder)
+             for name, folder in (("1 file", HOME / "small"), ("100,000 files", tree))}
+    compare("Start-up in a repository", "ms", cases, 100, "no slower")
