@@ -34,6 +34,23 @@ bool text_to_number(const char *text, uint64_t max, uint64_t *number)
     return true;
 }
 
+int text_hex_digit(char c)
+{
+    int lower = c | 0x20;
+
+    if (c >= '0' && c <= '9')
+        return c - '0';
+    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+int text_hex_byte(const char *text)
+{
+    int high = text_hex_digit(text[0]);
+    int low = high < 0 ? -1 : text_hex_digit(text[1]);
+
+    return low < 0 ? -1 : high << 4 | low;
+}
+
 static size_t decode(const char *text, size_t size, uint32_t *point)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};

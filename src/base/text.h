@@ -18,6 +18,11 @@ bool text_ends(const char *text, const char *suffix);
 /* Decimal digits and nothing else, up to `max`. */
 bool text_to_number(const char *text, uint64_t max, uint64_t *number);
 
+int text_hex_digit(char c); /* its value, or -1 */
+
+/* The byte that the first two characters spell in hexadecimal, or -1. */
+int text_hex_byte(const char *text);
+
 /* The length of the valid UTF-8 character at `text`, or 0. */
 size_t text_utf8_length(const char *text, size_t size);
 

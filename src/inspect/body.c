@@ -1,8 +1,9 @@
 /* Data is moved in runs. The framing of chunks is read a byte at a time. */
 #include "inspect/body.h"
 
+#include "base/text.h"
+
 #include <errno.h>
-#include <string.h>
 
 #define MAX_SIZE_DIGITS 16
 
@@ -46,7 +47,7 @@ static bool read_framing(struct body *body, char c)
         return body->after_cr = true;
     body->line++;
     if (body->state == BODY_SIZE) {
-        int digit = http_hex_digit(c);
+        int digit = text_hex_digit(c);
 
         if (digit >= 0) {
             body->left = body->left << 4 | digit;

@@ -7,7 +7,6 @@
 #include "base/base64.h"
 #include "base/text.h"
 
-#include <resolv.h>
 #include <strings.h>
 
 #define SCHEME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-"
@@ -42,11 +41,13 @@ static char *replace_pair(const struct rules *rules, char *pair)
 
 static char *replace_basic(const struct rules *rules, const char *encoded)
 {
-    AUTO_FREE char *pair = xalloc(strlen(encoded) + 1);
-    int size = b64_pton(encoded, (unsigned char *)pair, strlen(encoded));
-    AUTO_FREE char *real = size == (int)strlen(pair) ? replace_pair(rules, pair) : NULL;
+    AUTO_BUF struct buf pair = {0};
     struct buf text = {0};
 
+    if (!base64_decode(&pair, encoded) || pair.size == 0 || strlen(pair.data) != pair.size)
+        return NULL;
+
+    AUTO_FREE char *real = replace_pair(rules, pair.data);
     if (!real)
         return NULL;
     buf_add_text(&text, "Basic ");

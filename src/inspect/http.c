@@ -19,13 +19,6 @@ void http_head_free(struct http_head *head)
     *head = (struct http_head){0};
 }
 
-int http_hex_digit(char c)
-{
-    if (!isxdigit((unsigned char)c))
-        return -1;
-    return c <= '9' ? c - '0' : (c | 0x20) - 'a' + 10;
-}
-
 bool http_name_resembles(const char *name, const char *lower_case)
 {
     for (; *name && *lower_case; name++, lower_case++)

@@ -59,5 +59,3 @@ bool http_name_resembles(const char *name, const char *lower_case);
 
 /* How many fields resemble that name. *value is the last one's, or NULL. */
 size_t http_find(const struct http_head *head, const char *lower_case, const char **value);
-
-int http_hex_digit(char c); /* or -1 */

@@ -5,7 +5,6 @@
 #include "inspect/model.h"
 
 #include "base/text.h"
-#include "inspect/http.h"
 
 #include <errno.h>
 #include <strings.h>
@@ -140,7 +139,7 @@ static int take_escape(struct json *json, struct string *string)
     if (!take(json, "u"))
         return take(json, "\"\\bfnrt") ? '?' : -1;
     for (int i = 0; i < 4; i++) {
-        int digit = json->at < json->end ? http_hex_digit(*json->at++) : -1;
+        int digit = json->at < json->end ? text_hex_digit(*json->at++) : -1;
 
         if (digit < 0)
             return -1;

@@ -5,7 +5,6 @@
 #include "inspect/target.h"
 
 #include "base/text.h"
-#include "inspect/http.h"
 
 /* False if something could not be decoded, and was copied instead. */
 static bool decode(const char *text, size_t size, struct buf *out)
@@ -15,17 +14,13 @@ static bool decode(const char *text, size_t size, struct buf *out)
     buf_truncate(out, 0);
     for (size_t i = 0; i < size; i++) {
         char c = text[i];
+        int escaped = c == '%' && size - i > 2 ? text_hex_byte(text + i + 1) : -1;
 
-        if (c == '%') {
-            int high = size - i > 2 ? http_hex_digit(text[i + 1]) : -1;
-            int low = high >= 0 ? http_hex_digit(text[i + 2]) : -1;
-
-            if (low >= 0 && (high || low)) {
-                c = (char)(high << 4 | low);
-                i += 2;
-            } else {
-                clean = false;
-            }
+        if (escaped > 0) {
+            c = (char)escaped;
+            i += 2;
+        } else if (c == '%') {
+            clean = false;
         }
         buf_add(out, &c, 1);
     }

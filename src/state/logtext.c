@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include <ctype.h>
-
 #define MOST_GROWTH 6 /* one byte as \u00NN */
 
 static char *put_hex(char *out, const char *prefix, unsigned char byte)
@@ -79,15 +77,6 @@ json_t *logtext_json(const char *text)
     return value;
 }
 
-/* The byte that an escape at `text` stands for, or 0. */
-static char escaped_byte(const char *text)
-{
-    if (text[0] != '\\' || text[1] != 'x' || !isxdigit((unsigned char)text[2]) ||
-        !isxdigit((unsigned char)text[3]))
-        return 0;
-    return (char)strtoul((const char[]){text[2], text[3], '\0'}, NULL, 16);
-}
-
 char *logtext_decode(const json_t *value)
 {
     const char *text = json_string_value(value);
@@ -97,11 +86,10 @@ char *logtext_decode(const json_t *value)
 
     char *plain = xalloc(strlen(text) + 1);
     for (char *next = plain; *text; next++) {
-        *next = escaped_byte(text);
-        if (*next)
-            text += 4;
-        else
-            *next = *text++;
+        int escaped = text[0] == '\\' && text[1] == 'x' ? text_hex_byte(text + 2) : -1;
+
+        *next = (char)(escaped > 0 ? escaped : *text);
+        text += escaped > 0 ? 4 : 1;
     }
     return plain;
 }

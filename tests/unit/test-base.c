@@ -93,6 +93,27 @@ static void base64_pads(UNUSED void **state)
     assert_string_equal(buf_text(&out), "Zg==Zm8=Zm9vZm9vYg==");
 }
 
+static void base64_is_decoded_or_refused(UNUSED void **state)
+{
+    static const char *const bad[] = {"Z", "Zm9vY", "Zg==Zg==", "Zm9!", "Zm-_"};
+    AUTO_BUF struct buf out = {0};
+
+    assert_true(base64_decode(&out, "Zg==") && base64_decode(&out, "Zm8") &&
+                base64_decode(&out, "Zm9v +/8="));
+    assert_string_equal(buf_text(&out), "ffofoo\xfb\xff");
+    for (size_t i = 0; i < COUNT(bad); i++)
+        assert_false(base64_decode(&out, bad[i]));
+}
+
+static void hexadecimal_has_only_its_digits(UNUSED void **state)
+{
+    for (int c = 0; c < 256; c++)
+        assert_int_equal(text_hex_digit((char)c) >= 0, c && strchr("0123456789abcdefABCDEF", c));
+    assert_int_equal(text_hex_byte("aF"), 0xaf);
+    assert_int_equal(text_hex_byte("a"), -1);
+    assert_int_equal(text_hex_byte(""), -1);
+}
+
 static void a_variable_is_set_once(UNUSED void **state)
 {
     AUTO_STRV struct strv env = {0};
@@ -115,6 +136,8 @@ int main(void)
         cmocka_unit_test(numbers_stay_in_range),
         cmocka_unit_test(escaping_leaves_only_text),
         cmocka_unit_test(base64_pads),
+        cmocka_unit_test(base64_is_decoded_or_refused),
+        cmocka_unit_test(hexadecimal_has_only_its_digits),
         cmocka_unit_test(a_variable_is_set_once),
     };
 

@@ -5,6 +5,7 @@
  */
 #include "weirctl/drill/match.h"
 
+#include "base/base64.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -46,19 +47,10 @@ bool match_request(const struct buf *raw, struct buf *plain)
     return body && (!length || raw->size - head_size >= strtoul(strchr(length, ':') + 1, NULL, 10));
 }
 
-static int hex_value(char digit)
-{
-    int lower = tolower((unsigned char)digit);
-
-    return isdigit(lower) ? lower - '0' : isxdigit(lower) ? lower - 'a' + 10 : -1;
-}
-
+/* Also in the alphabet for URLs. */
 static int base64_value(char digit)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const char *found = digit ? strchr(digits, digit) : NULL;
-
-    return found ? (int)(found - digits) : digit == '-' ? 62 : digit == '_' ? 63 : -1;
+    return digit == '-' ? 62 : digit == '_' ? 63 : base64_digit(digit);
 }
 
 static void add_byte(struct buf *out, unsigned value)
@@ -74,8 +66,8 @@ static void unescape(const struct buf *in, struct buf *out)
     for (size_t i = 0; i < in->size; i++) {
         const char *at = in->data + i;
 
-        if (at[0] == '%' && hex_value(at[1]) >= 0 && hex_value(at[2]) >= 0) {
-            add_byte(out, hex_value(at[1]) * 16 + hex_value(at[2]));
+        if (at[0] == '%' && text_hex_byte(at + 1) >= 0) {
+            add_byte(out, text_hex_byte(at + 1));
             i += 2;
         } else if (at[0] == '\\' && (at[1] == 'n' || at[1] == 'r')) {
             i++;
@@ -146,7 +138,7 @@ static const char *find_plain(const struct buf *data, const struct strv *needles
 /* NOLINTNEXTLINE(misc-no-recursion): at most MAX_LAYERS deep */
 static const char *find_under(const struct buf *data, const struct strv *needles, unsigned layers)
 {
-    static const struct encoding encodings[] = {{base64_value, 6, 4}, {hex_value, 4, 2}};
+    static const struct encoding encodings[] = {{base64_value, 6, 4}, {text_hex_digit, 4, 2}};
     const char *found = find_plain(data, needles);
     AUTO_BUF struct buf inner = {0};
 
