@@ -60,15 +60,20 @@ int place_make_state(char **path, struct error *error)
     return 0;
 }
 
+const char *place_own_program(void)
+{
+    static char path[PATH_MAX];
+
+    if (!*path && readlink("/proc/self/exe", path, sizeof path - 1) <= 0)
+        return NULL;
+    return path;
+}
+
 char *place_own_folder(void)
 {
-    char self[PATH_MAX];
-    ssize_t size = readlink("/proc/self/exe", self, sizeof self - 1);
+    const char *program = place_own_program();
 
-    if (size <= 0)
-        return NULL;
-    self[size] = '\0';
-    return path_parent(self);
+    return program ? path_parent(program) : NULL;
 }
 
 char *place_installed(const char *name, const char *installed)

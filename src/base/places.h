@@ -1,4 +1,4 @@
-/* Where the user's and weir's own files are. Each result is the caller's to free. */
+/* Where the user's and weir's own files are. Each result that is not const is the caller's. */
 #pragma once
 
 #include "base/error.h"
@@ -13,7 +13,8 @@ char *place_config(void);
 /* The state folder, made with mode 0700 if need be, as a canonical path. */
 int place_make_state(char **path, struct error *error);
 
-/* The folder of the running program. NULL if /proc cannot tell. */
+/* The running program, which is looked up once, and its folder. NULL if /proc cannot tell. */
+const char *place_own_program(void);
 char *place_own_folder(void);
 
 /*

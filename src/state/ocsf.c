@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "base/places.h"
 #include "base/text.h"
 #include "state/logtext.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -100,12 +100,8 @@ void put_actor(struct buf *line, const struct audit_process *chain, size_t count
 
 void put_own_process(struct buf *line)
 {
-    char path[PATH_MAX];
-    ssize_t size = readlink("/proc/self/exe", path, sizeof path - 1);
-
-    path[size > 0 ? size : 0] = '\0';
     put_raw(line, "process", "{");
-    put_process(line, &(struct audit_process){getpid(), size > 0 ? path : NULL}, 1);
+    put_process(line, &(struct audit_process){getpid(), place_own_program()}, 1);
     put_end(line, "}");
 }
 
