@@ -48,9 +48,12 @@ int kept_open(const char *state, const struct kept_key *key, struct error *error
     AUTO_FD int folder = make_dirs(AT_FDCWD, path, 0700) < 0
                              ? -1
                              : open_direct(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
-    if (folder < 0 || create(folder, &text) < 0 ||
-        buf_read_file(&stored, folder, "key", KEY_LIMIT) < 0)
-        return error_errno(error, "cannot open %s, the folder kept for %s", path, key->path);
+    int result = folder < 0 ? -errno : create(folder, &text);
+    if (result == 0)
+        result = buf_read_file(&stored, folder, "key", KEY_LIMIT);
+    if (result < 0)
+        return error_set(error, -result, "cannot open %s, the folder kept for %s: %s", path,
+                         key->path, strerror(-result));
 
     /* The hash is not proof against a chosen path. The key is. */
     if (!text_equal(buf_text(&stored), text.data))
