@@ -53,8 +53,7 @@ bool ip_from_socket(const union socket_address *address, struct ip *ip, uint16_t
 socklen_t ip_to_socket(const struct ip *ip, uint16_t port, int family, union socket_address *out);
 
 /*
- * Copies a well-formed host name in lower case, less a final dot: labels of 1 to 63 letters,
- * digits,
- * "-" and "_". A name that a resolver would read as a number, such as 0x7f.1, is not one.
+ * Copies a well-formed host name in lower case, less a final dot. Its labels have 1 to 63 letters,
+ * digits, "-" and "_". A name that a resolver would read as a number, such as 0x7f.1, is not one.
  */
 bool host_name_normalise(const char *text, char name[HOST_NAME_SIZE]);

@@ -61,14 +61,9 @@ void env_set(struct strv *env, const char *name, const char *value)
 {
     char *entry = xformat("%s=%s", name, value);
 
-    env_unset(env, name);
-    strv_take(env, entry);
-}
-
-void env_unset(struct strv *env, const char *name)
-{
     for (char **item = env_find(env, name); item; item = env_find(env, name)) {
         free(*item);
         memmove(item, item + 1, (env->items + env->count-- - item) * sizeof *item);
     }
+    strv_take(env, entry);
 }

@@ -21,4 +21,3 @@ void strv_sort(struct strv *list); /* by bytes */
 /* The list as an environment of NAME=VALUE strings. */
 const char *env_get(const struct strv *env, const char *name);
 void env_set(struct strv *env, const char *name, const char *value);
-void env_unset(struct strv *env, const char *name);

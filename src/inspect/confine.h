@@ -10,6 +10,5 @@
  */
 int confine_process(struct error *error);
 
-/* Gives up those three, and every system call but those for memory and for sockets that it is
- * given. */
+/* Gives up those three, and every system call but those for memory and the sockets it is given. */
 int confine_calls(struct error *error);

@@ -1,5 +1,4 @@
-/* From the client to the server: a request is read, judged, put on the record, and only then sent.
- */
+/* From the client to the server: a request is read, judged and recorded, and only then sent. */
 #include "inspect/session.h"
 
 #include "inspect/target.h"

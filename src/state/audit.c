@@ -89,8 +89,7 @@ static void write_counts(struct audit *audit)
     struct buf *line = ocsf_begin_finding(&audit->ocsf, "denials_counted",
                                           "Denials counted, not logged", NULL, details);
     put_number(line, "count", count < INT_MAX ? count : INT_MAX);
-    (void)audit_emit(
-        audit); /* a failure is noted as a lost event, and the exit event has the total */
+    (void)audit_emit(audit); /* a failure counts as a lost event; the exit event has the total */
 }
 
 void audit_tick(struct audit *audit)

@@ -179,8 +179,7 @@ static int check_format(struct review *review, const struct run *run, struct err
     return 0;
 }
 
-static int list_changes(struct review *review, const struct run *run, enum review_state state,
-                        struct error *error)
+static int list_changes(struct review *review, const struct run *run, struct error *error)
 {
     int result = read_changes(review);
 
@@ -190,9 +189,9 @@ static int list_changes(struct review *review, const struct run *run, enum revie
     if (result < 0 && result != -ENOENT)
         return unreadable(run, result, error);
     for (size_t i = 0; i < review->parts.count; i++)
-        if ((result = review_scan(review, i, state, error)) < 0)
+        if ((result = review_scan(review, i, error)) < 0)
             return result;
-    if (state == REVIEW_ENDED && review->changes.count > 0 && save_changes(review) < 0)
+    if (review->state == REVIEW_ENDED && review->changes.count > 0 && save_changes(review) < 0)
         return error_errno(error, "cannot write in %s/" RUN_REVIEW_FOLDER, run->path);
     return 0;
 }
@@ -213,7 +212,7 @@ int review_open(struct review *review, const struct run *run, enum review_state 
         return result;
     if ((result = read_rules(review)) < 0 || (result = read_parts(review)) < 0)
         return unreadable(run, result, error);
-    return list_changes(review, run, state, error);
+    return list_changes(review, run, error);
 }
 
 void review_unlock(struct review *review)

@@ -71,6 +71,6 @@ char *review_source(const struct review_part *part, const char *path);
 struct review_stamp review_stamp(const struct stat *status);
 
 /* For the store's own files. */
-int review_scan(struct review *review, size_t part, enum review_state state, struct error *error);
+int review_scan(struct review *review, size_t part, struct error *error);
 int review_save(int dir_fd, const char *name, const void *data, size_t size); /* by rename */
 void review_add_field(struct buf *buf, const char *text);

@@ -17,7 +17,6 @@
 struct scan {
     struct review *review;
     const struct review_part *part;
-    enum review_state state;
     struct error *error;
 };
 
@@ -87,7 +86,8 @@ static int scan_contents(struct scan *scan, const char *path, const char *source
     if (result == 0 && on_host && opaque)
         result = tree_names(AT_FDCWD, path, SIZE_MAX, &old);
     if (result < 0)
-        return result == -ENOENT && scan->state == REVIEW_LIVE ? 0 : failed(scan, path, result);
+        return result == -ENOENT && scan->review->state == REVIEW_LIVE ? 0
+                                                                       : failed(scan, path, result);
     for (size_t i = 0; result == 0 && i < old.count; i++) {
         AUTO_FREE char *child = path_join(path, old.items[i]);
 
@@ -109,7 +109,7 @@ static int scan_folder(struct scan *scan, const char *path, const char *source, 
                        const struct stat *host, bool opaque)
 {
     const mode_t needed = S_IRUSR | S_IXUSR;
-    bool barred = (mode & needed) != needed && scan->state == REVIEW_ENDED;
+    bool barred = (mode & needed) != needed && scan->review->state == REVIEW_ENDED;
 
     if (scan->part->rule_path && host->st_mode)
         mode = host->st_mode;
@@ -153,9 +153,9 @@ static int scan_path(struct scan *scan, const char *path, bool on_host, bool opa
     return 0;
 }
 
-int review_scan(struct review *review, size_t part, enum review_state state, struct error *error)
+int review_scan(struct review *review, size_t part, struct error *error)
 {
-    struct scan scan = {review, &review->parts.items[part], state, error};
+    struct scan scan = {review, &review->parts.items[part], error};
 
     return scan_path(&scan, scan.part->path, true, false);
 }

@@ -1,5 +1,4 @@
-/* Making and removing the store. It is reached only through run->fd, as init cannot see its path.
- */
+/* Making and removing the store. It is reached through run->fd, as init cannot see its path. */
 #include "state/review.h"
 
 #include "base/buf.h"

@@ -3,7 +3,7 @@
  *
  *   format      the version
  *   rules       the run's level, and its protected paths
- *   N/about     for each layer, or thing moved aside: its kind, its path, and when it began
+ *   N/about     for each layer, or thing moved aside: its path, what protected it, when it began
  *   N/data      the overlay's upper folder, or the thing itself
  *   N/work      the overlay's own
  *   changes     once the run has ended: each change, with the host's file as it then was

@@ -67,7 +67,7 @@ int log_check_format(const json_t *event, struct error *error)
                      json_integer_value(format), AUDIT_FORMAT);
 }
 
-bool run_start_is(const json_t *event)
+static bool is_start(const json_t *event)
 {
     return json_integer_value(json_object_get(event, "type_uid")) == AUDIT_TYPE_LAUNCH &&
            json_object_get(json_object_get(event, "unmapped"), "format");
@@ -79,7 +79,7 @@ int run_start_parse(struct run_start *start, const json_t *event, struct error *
     const json_t *own = json_object_get(event, "unmapped");
     AUTO_START struct run_start read = {0};
 
-    if (!run_start_is(event))
+    if (!is_start(event))
         return error_set(error, EBADMSG, "the log does not begin with a start event");
     if (log_check_format(event, error) < 0)
         return -EPROTONOSUPPORT;

@@ -27,7 +27,6 @@ int run_start_read(struct run_start *start, const struct run *run, struct error 
 /* Fails for any event that names a format other than AUDIT_FORMAT. */
 int log_check_format(const json_t *event, struct error *error);
 
-bool run_start_is(const json_t *event);
 int run_start_parse(struct run_start *start, const json_t *event, struct error *error);
 
 void run_start_free(struct run_start *start);
