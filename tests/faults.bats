@@ -3,6 +3,7 @@
 # is lost, and nothing is left behind.
 
 load lib/common
+load lib/requests
 
 export BATS_TEST_TIMEOUT=900
 
@@ -85,6 +86,29 @@ kill_at_random_moments() {
 
 @test "SIGKILL of the sandbox's init at random moments" {
     kill_at_random_moments 1
+}
+
+@test "SIGKILL of weir-inspect at random moments" {
+    local round
+    api "request = GET /open/**"
+    RANDOM=1
+    for round in {1..12}; do
+        spawn run weir -q -p "$SCRATCH/api.ini" --audit "$SCRATCH/all.jsonl" sh -c \
+            "echo begun; until [ -e go ]; do curl -s $API/open/a $API/closed; done
+            curl -s $API/open/late || echo refused"
+        wait_for_output run begun
+        ((round % 3)) || wait_for_output run "$BLOCKED"
+        sleep "0.0$((RANDOM % 5))$((RANDOM % 10))"
+        kill -KILL "$(inspector_pid)"
+        touch go
+        finish run
+        rm go
+        assert_success
+        assert_matches "$output" 'refused$'
+        wait_for prints "" leftovers
+    done
+    assert_equal "$(served api 'map(.path | values) | unique | .[]')" /open/a
+    (($(requests api) <= $(AUDIT=$SCRATCH/all.jsonl logged | grep -c /open/a)))
 }
 
 @test "while weir is stopped, nothing gets out" {
