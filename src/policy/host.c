@@ -29,6 +29,11 @@ struct node {
     char path[];
 };
 
+bool host_is_fault(int failure)
+{
+    return failure && !is_path_error(failure) && failure != ENAMETOOLONG;
+}
+
 static void examine(struct host *host, struct node *node)
 {
     struct stat status;
@@ -111,6 +116,7 @@ struct found host_find(struct host *host, const char *path)
     const char *rest = *path == '/' ? path : host_absolute(host, path);
     VEC(struct path_link) links = {0};
     int failure = strlen(rest) >= PATH_MAX ? ENAMETOOLONG : 0;
+    bool is_link = false;
 
     while (!failure && *(rest += strspn(rest, "/"))) {
         const char *name = rest;
@@ -125,6 +131,7 @@ struct found host_find(struct host *host, const char *path)
             failure = node->target ? ELOOP : ENAMETOOLONG;
         } else if (node->target) {
             VEC_PUSH(&links, (struct path_link){.path = node->path, .target = node->target});
+            is_link |= !rest[strspn(rest, "/")];
             rest = append(host, node->target, rest);
             node = *rest == '/' || !node->parent ? root : node->parent;
         } else if (node->failure && is_plain(rest)) {
@@ -139,6 +146,7 @@ struct found host_find(struct host *host, const char *path)
         .linked_change = node->linked_change,
         .links = links.items ? pool_keep(host->pool, links.items) : NULL,
         .link_count = links.count,
+        .is_link = is_link,
     };
 }
 

@@ -20,7 +20,11 @@ struct found {
     uint64_t linked_change;        /* its change time, if it has more than one name */
     const struct path_link *links; /* the symlinks that were followed */
     size_t link_count;
+    bool is_link; /* its last component is one, whether or not that leads anywhere */
 };
+
+/* Whether a lookup's failure says nothing of the path, as with EIO or EMFILE. */
+bool host_is_fault(int failure);
 
 /* A relative path starts at host->directory. */
 struct found host_find(struct host *host, const char *path);

@@ -31,14 +31,15 @@ static const char *profile_folder(struct loader *loader, size_t which)
 const char *profile_in(struct loader *loader, size_t which, const char *name)
 {
     const char *folder = profile_folder(loader, which);
-    char *path =
-        folder ? pool_keep(&loader->policy->pool, xformat("%s/%s.ini", folder, name)) : NULL;
-    struct found found = path ? host_find(&loader->resolver.host, path) : (struct found){0};
-    bool dangles = found.link_count > 0 &&
-                   text_equal(path_name(found.links[found.link_count - 1].path), path_name(path));
+
+    if (!folder)
+        return NULL;
+
+    const char *path = pool_keep(&loader->policy->pool, xformat("%s/%s.ini", folder, name));
+    struct found found = host_find(&loader->resolver.host, path);
     bool shut = found.failure == EACCES && host_find(&loader->resolver.host, folder).mode;
 
-    return found.mode || dangles || shut ? path : NULL;
+    return found.mode || found.is_link || shut || host_is_fault(found.failure) ? path : NULL;
 }
 
 bool profile_is_open(const struct loader *loader, const char *canonical)
@@ -98,19 +99,26 @@ bool is_profile_key(const struct entry *entry, const char *key)
            strcasecmp(entry->key, key) == 0;
 }
 
-/* The last value of a [profile] key, or NULL. */
+/* The last value of a [profile] key, or NULL. One with a mistake comes as it was written. */
 static const char *own_value(struct loader *loader, const struct profile *profile, const char *key)
 {
-    struct value value = {0};
-    struct error ignored;
+    enum value_syntax syntax = key_find(SECTION_PROFILE, key)->syntax;
+    const char *text = NULL;
 
     VEC_EACH (entry, &profile->entries) {
         const char *cursor = entry->value;
+        struct value value = {0};
+        struct error ignored;
 
-        if (is_profile_key(entry, key))
-            value_next(&cursor, SYNTAX_PROSE, &loader->expander, &value, &ignored);
+        if (!is_profile_key(entry, key))
+            continue;
+        if (value_next(&cursor, syntax, &loader->expander, &value, &ignored) < 0 ||
+            (value.missing && !value.optional))
+            return entry->value;
+        if (!value.missing)
+            text = value.text;
     }
-    return value.text;
+    return text;
 }
 
 bool profile_is_automatic(struct loader *loader, const struct profile *profile)
@@ -179,7 +187,7 @@ static void list_one(struct loader *loader, const char *name, size_t which, prof
 
 void profiles_list(profile_visitor *visit, void *context)
 {
-    CLEANUP(policy_free) struct policy policy = {0};
+    CLEANUP(policy_free) struct policy policy = {.home = "/", .directory = "/"};
     CLEANUP(loader_free) struct loader loader;
     AUTO_TABLE struct table seen = {0};
 

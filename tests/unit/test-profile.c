@@ -255,6 +255,28 @@ static void automatic_profiles(UNUSED void **state)
     assert_int_equal(policy.notices.count, 0);
 }
 
+static void auto_is_read_as_any_other_switch(UNUSED void **state)
+{
+    put("~/.config/weir/agent.ini", "[profile]\nauto = ?${AUTO}\n[env]\nset = A=1");
+    load(NULL, "agent");
+    assert_variable("A", "(unset)");
+    setenv("AUTO", "no", 1);
+    load(NULL, "agent");
+    assert_variable("A", "(unset)");
+    setenv("AUTO", "yes", 1);
+    load(NULL, "agent");
+    assert_variable("A", "1");
+    put("~/.config/weir/agent.ini", "[profile]\nauto = no${NOPE}");
+    assert_refused(NULL, "agent", ":2: ${NOPE} is not set");
+}
+
+static void a_broken_chain_of_links_is_not_an_absent_profile(UNUSED void **state)
+{
+    put_link("~/.config/weir/site.ini", "~/dotfiles/weir.ini");
+    put_link("~/dotfiles/weir.ini", "gone");
+    assert_refused(NULL, "", "cannot read the profile");
+}
+
 static void options_end_at_the_command(UNUSED void **state)
 {
     make_folder("a,b");
@@ -357,6 +379,8 @@ int main(void)
         POLICY_TEST(layers_apply_in_order),
         POLICY_TEST(includes_stop_at_sixteen),
         POLICY_TEST(automatic_profiles),
+        POLICY_TEST(auto_is_read_as_any_other_switch),
+        POLICY_TEST(a_broken_chain_of_links_is_not_an_absent_profile),
         POLICY_TEST(options_end_at_the_command),
         POLICY_TEST(printing_gives_the_policy_back),
         POLICY_TEST(secrets_are_not_printed),
