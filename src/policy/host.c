@@ -173,6 +173,14 @@ char *glob_unescape(const char *pattern, size_t size)
     return buf_take(&out);
 }
 
+bool pattern_has_double_star(const char *pattern)
+{
+    for (const char *at = pattern; *at; at += 1 + (*at == '\\' && at[1]))
+        if (text_after(at, "**"))
+            return true;
+    return false;
+}
+
 static int compare_texts(const void *a, const void *b)
 {
     return path_compare(*(char *const *)a, *(char *const *)b);

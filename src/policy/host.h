@@ -38,6 +38,8 @@ const char *host_absolute(struct host *host, const char *path);
  */
 void host_glob(struct host *host, const char *pattern, bool dots, struct strv *paths);
 
+bool pattern_has_double_star(const char *pattern);
+
 /* `text` as a pattern that matches only itself. */
 char *glob_escape(const char *text);
 char *glob_unescape(const char *pattern, size_t size);

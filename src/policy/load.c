@@ -99,14 +99,6 @@ static int finish_settings(struct loader *loader, UNUSED const struct options *o
     return 0;
 }
 
-static bool has_double_star(const char *pattern)
-{
-    for (const char *at = pattern; *at; at += 1 + (*at == '\\' && at[1]))
-        if (text_after(at, "**"))
-            return true;
-    return false;
-}
-
 int loader_expand(struct loader *loader, const struct value *value, bool dots, struct strv *paths,
                   struct error *error)
 {
@@ -114,7 +106,7 @@ int loader_expand(struct loader *loader, const struct value *value, bool dots, s
         strv_add(paths, value->text);
         return 0;
     }
-    if (has_double_star(value->pattern))
+    if (pattern_has_double_star(value->pattern))
         return origin_error(error, value->origin,
                             "%s: a path has no **, and * matches within one folder; list each "
                             "depth, as in ?NAME, ?*/NAME",

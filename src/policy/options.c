@@ -1,5 +1,4 @@
-/* The launcher's options, from one table. Most stand for a profile's key and go through its setter.
- */
+/* The launcher's options, from one table. Most go through the setter of a profile's key. */
 #include "policy/loader.h"
 
 #include "base/text.h"
@@ -170,8 +169,37 @@ void options_help(struct buf *out)
     }
 }
 
-/* The shell has had its turn, so a value is taken as it is, unless it is a path that is not there.
- */
+/* An earlier run may have made a file called *.pem or ~, to take the place of what that means. */
+static int hide_expanded(struct loader *loader, const struct key *key, const struct value *literal,
+                         struct error *error)
+{
+    struct value value = {.origin = literal->origin};
+    const char *cursor = literal->text;
+    struct error ignored;
+
+    if (value_next(&cursor, SYNTAX_OPTION, &loader->expander, &value, &ignored) <= 0 ||
+        value.missing || !*value.text ||
+        (value.pattern ? pattern_has_double_star(value.pattern)
+                       : text_equal(value.text, literal->text)))
+        return 0;
+    value.optional = true;
+    return key->set(loader, key->detail, &value, error);
+}
+
+/* The shell has had its turn, so a name that is there is taken as it is. */
+static int apply_path(struct loader *loader, const struct key *key, const struct value *value,
+                      struct error *error)
+{
+    struct found found = host_find(&loader->resolver.host, value->text);
+    bool hides = key->detail == ACCESS_HIDE;
+
+    if (!found.mode && (hides || !found.is_link))
+        return key_apply(loader, key, SYNTAX_OPTION, value->text, value->origin, error);
+    if (hides && hide_expanded(loader, key, value, error) < 0)
+        return -error->code;
+    return key->set(loader, key->detail, value, error);
+}
+
 static int apply_option(struct loader *loader, const struct option_rule *rule, struct error *error)
 {
     const char *name = rule->option + strlen("--");
@@ -181,19 +209,18 @@ static int apply_option(struct loader *loader, const struct option_rule *rule, s
         .origin = {LAYER_OPTION, rule->option, 0},
     };
 
+    if (key)
+        return apply_path(loader, key, &value, error);
     if (text_equal(name, "allow")) {
         VEC_PUSH(&loader->allows, value);
         return 0;
     }
-    if (key && !host_find(&loader->resolver.host, value.text).mode)
-        return key_apply(loader, key, SYNTAX_OPTION, value.text, value.origin, error);
-    if (text_equal(name, "env")) {
-        key = key_find(SECTION_ENV, strchr(value.text, '=') ? "set" : "pass");
-        if (!strchr(value.text, '='))
-            return key_apply(loader, key, SYNTAX_OPTION, value.text, value.origin, error);
-    } else if (!key) {
-        key = key_find(text_equal(name, "level") ? SECTION_PROFILE : SECTION_NETWORK, name);
-    }
+    if (text_equal(name, "env") && !strchr(value.text, '='))
+        return key_apply(loader, key_find(SECTION_ENV, "pass"), SYNTAX_OPTION, value.text,
+                         value.origin, error);
+    key = text_equal(name, "env")     ? key_find(SECTION_ENV, "set")
+          : text_equal(name, "level") ? key_find(SECTION_PROFILE, name)
+                                      : key_find(SECTION_NETWORK, name);
     if (!key)
         return error_set(error, EINVAL, "unknown option %s", rule->option);
     return key->set(loader, key->detail, &value, error) < 0 ? origin_wrap(error, value.origin) : 0;

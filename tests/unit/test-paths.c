@@ -172,6 +172,28 @@ static void planted_symlinks_open_nothing(UNUSED void **state)
     assert_false(link_for(".venv/bin/sh")->pin);
 }
 
+static void planted_names_do_not_change_an_option(UNUSED void **state)
+{
+    static const char *const cases[][2] = {
+        {"*.pem", "a.pem"}, {"?key", "key"}, {"~/key", "~/key"}, {"${HOME}/b", "~/b"}};
+
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        put(cases[i][1], "made-up");
+        put(TEXT("./%s", cases[i][0]), "");
+        load(NULL, TEXT("--read @/home --hide %s", cases[i][0]));
+        assert_access(cases[i][1], "hide");
+        assert_access(TEXT("~/project/%s", cases[i][0]), "hide");
+    }
+    put("a**", "");
+    load(NULL, "--hide a**");
+    assert_access("a.pem", "write");
+
+    /* As from the shell's own *, which lists a symlink that leads nowhere. */
+    setenv("KEYS", at("~/key"), 1);
+    put_link("${KEYS}", "gone");
+    assert_refused(NULL, "--read ${KEYS}", "does not exist");
+}
+
 static void a_closed_folder_does_not_undo_a_hide(UNUSED void **state)
 {
     put("a/secret", "");
@@ -342,6 +364,7 @@ int main(void)
         POLICY_TEST(special_files_need_their_own_key),
         POLICY_TEST(own_files_are_out_of_reach),
         POLICY_TEST(planted_symlinks_open_nothing),
+        POLICY_TEST(planted_names_do_not_change_an_option),
         POLICY_TEST(a_closed_folder_does_not_undo_a_hide),
         POLICY_TEST(links_on_the_way_are_kept),
         POLICY_TEST(host_find_agrees_with_realpath),
