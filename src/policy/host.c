@@ -186,26 +186,54 @@ static int compare_texts(const void *a, const void *b)
     return path_compare(*(char *const *)a, *(char *const *)b);
 }
 
+static void note_obstacle(struct host *host, const char *path, int code)
+{
+    host->obstacle = path;
+    host->obstacle_code = code;
+}
+
+static void note_if_locked(struct host *host, const struct found *folder)
+{
+    if ((folder->mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR) &&
+        access(folder->path, R_OK | X_OK) < 0)
+        note_obstacle(host, folder->path, EACCES);
+}
+
+/* host_find(), which also notes what keeps it from knowing whether the path is there. */
+static struct found find_on_way(struct host *host, const char *path)
+{
+    struct found found = host_find(host, path);
+    struct found above = found;
+
+    if (host_is_fault(found.failure))
+        note_obstacle(host, found.path, found.failure);
+    while (above.failure == EACCES && above.path[1])
+        above = host_find(host, pool_keep(host->pool, path_parent(above.path)));
+    if (found.failure == EACCES)
+        note_if_locked(host, &above);
+    return found;
+}
+
 static void match_in(struct host *host, const char *folder, const char *part, bool dots,
                      struct strv *paths)
 {
-    struct found found = host_find(host, folder);
+    struct found found = find_on_way(host, folder);
 
     if (!S_ISDIR(found.mode))
         return;
-    if ((found.mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR) &&
-        access(found.path, R_OK | X_OK) < 0)
-        host->locked = found.path;
+    note_if_locked(host, &found);
     if (!strchr(part, '*')) {
         AUTO_FREE char *name = glob_unescape(part, strlen(part));
         AUTO_FREE char *path = path_join(folder, name);
 
-        if (host_find(host, path).mode)
+        if (find_on_way(host, path).mode)
             strv_take(paths, TAKE(path));
         return;
     }
 
     AUTO_DIR DIR *dir = open_listing(AT_FDCWD, found.path);
+    if (!dir && host_is_fault(errno))
+        note_obstacle(host, found.path, errno);
     for (const struct dirent *entry; dir && (entry = next_entry(dir));)
         if (fnmatch(part, entry->d_name, dots ? 0 : FNM_PERIOD) == 0)
             strv_take(paths, path_join(folder, entry->d_name));
@@ -217,7 +245,7 @@ void host_glob(struct host *host, const char *pattern, bool dots, struct strv *p
     AUTO_FREE char *parts = xstrdup(pattern);
     char *state = NULL;
 
-    host->locked = NULL;
+    host->obstacle = NULL;
     strv_add(&matches, *pattern == '/' ? "/" : host->directory);
     for (char *part = strtok_r(parts, "/", &state); part; part = strtok_r(NULL, "/", &state)) {
         struct strv next = {0};

@@ -8,8 +8,11 @@ struct host {
     struct pool *pool; /* owns all results */
     const char *directory;
     struct table seen;
-    const char *locked; /* a folder on the last pattern's way that is shut to its own owner */
     const struct node *root;
+
+    /* Where the last pattern could not be followed. EACCES: a folder is shut to its own owner. */
+    const char *obstacle;
+    int obstacle_code;
 };
 
 struct found {

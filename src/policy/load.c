@@ -102,6 +102,8 @@ static int finish_settings(struct loader *loader, UNUSED const struct options *o
 int loader_expand(struct loader *loader, const struct value *value, bool dots, struct strv *paths,
                   struct error *error)
 {
+    struct host *host = &loader->resolver.host;
+
     if (!value->pattern) {
         strv_add(paths, value->text);
         return 0;
@@ -111,11 +113,14 @@ int loader_expand(struct loader *loader, const struct value *value, bool dots, s
                             "%s: a path has no **, and * matches within one folder; list each "
                             "depth, as in ?NAME, ?*/NAME",
                             value->text);
-    host_glob(&loader->resolver.host, value->pattern, dots, paths);
+    host_glob(host, value->pattern, dots, paths);
     /* `dots` is for patterns that restrict. The sandbox could undo the chmod that foils one. */
-    if (dots && loader->resolver.host.locked)
+    if (dots && host->obstacle && host->obstacle_code == EACCES)
         return origin_error(error, value->origin, "cannot match %s: %s is locked; chmod u+rx it",
-                            value->text, loader->resolver.host.locked);
+                            value->text, host->obstacle);
+    if (dots && host->obstacle)
+        return origin_error(error, value->origin, "cannot match %s: %s: %s", value->text,
+                            host->obstacle, strerror(host->obstacle_code));
     if (paths->count == 0 && !value->optional)
         return origin_error(error, value->origin,
                             "nothing matches %s; write ? before it if it is optional", value->text);

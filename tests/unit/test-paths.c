@@ -3,6 +3,8 @@
 
 #include "policy/host.h"
 
+#include <sys/resource.h>
+
 static void base_shows_little(UNUSED void **state)
 {
     put("~/.ssh/id", "");
@@ -197,6 +199,8 @@ static void planted_names_do_not_change_an_option(UNUSED void **state)
 static void a_closed_folder_does_not_undo_a_hide(UNUSED void **state)
 {
     put("a/secret", "");
+    put("a/b/secret", "");
+    put_link("link", "a/b");
     if (getuid() == 0)
         skip();
     assert_int_equal(chmod("a", 0), 0);
@@ -204,6 +208,24 @@ static void a_closed_folder_does_not_undo_a_hide(UNUSED void **state)
     int result = try_load("[files]\nhide = ?a/secret", "");
     assert_int_equal(chmod("a", 0700), 0);
     assert_error(result, "may not be searched");
+
+    assert_int_equal(chmod("a", 0), 0);
+    result = try_load("[files]\nhide = ?link/s*", "");
+    assert_int_equal(chmod("a", 0700), 0);
+    assert_error(result, "/a is locked");
+}
+
+static void a_folder_that_cannot_be_listed_does_not_undo_a_hide(UNUSED void **state)
+{
+    struct rlimit limit;
+
+    put("a.pem", "");
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}), 0);
+
+    int result = try_load(NULL, "--hide ?*.pem");
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
+    assert_error(result, "cannot match *.pem");
 }
 
 static void links_on_the_way_are_kept(UNUSED void **state)
@@ -366,6 +388,7 @@ int main(void)
         POLICY_TEST(planted_symlinks_open_nothing),
         POLICY_TEST(planted_names_do_not_change_an_option),
         POLICY_TEST(a_closed_folder_does_not_undo_a_hide),
+        POLICY_TEST(a_folder_that_cannot_be_listed_does_not_undo_a_hide),
         POLICY_TEST(links_on_the_way_are_kept),
         POLICY_TEST(host_find_agrees_with_realpath),
         POLICY_TEST(a_script_stands_for_its_interpreter),
