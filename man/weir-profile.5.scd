@@ -75,11 +75,15 @@ Quotes
 
 Expansion
 	*~* at the start of a value is the home folder, and *${*_NAME_*}* is a
-	variable of the host. *$*_NAME_ is plain text. What they expand to is
+	variable of the host. What they expand to is
 	never split or read as a pattern. Except in *set*, an empty variable
 	counts as missing. weir defines three itself: *PROFILE_DIR*, the folder
 	of this file; and *GIT_ROOT* and *GIT_COMMON_DIR*, for a checkout that
 	git's own back-link confirms and that does not hold the home folder.
+
+	*$*_NAME_, *$(*_NAME_*)*, *%*_NAME_*%*, *{*_NAME_*}* and *~*_USER_ are
+	plain text. In a path they draw a note at start, unless the path exists
+	and no such variable is set. Write *"\\$*_NAME_*"* if you mean the text.
 
 Paths
 	A relative path starts at the working directory. *\** matches within one

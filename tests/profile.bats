@@ -68,6 +68,14 @@ access_of() {
     assert_absent ran
 }
 
+@test "a variable without braces is pointed out, and the run goes on" {
+    # shellcheck disable=SC2016
+    put p.ini "[files]" 'hide = ?$HOME/x'
+    run weir -p p.ini true
+    assert_success
+    assert_output "weir: p.ini:2: \$HOME is plain text; write \${HOME} if you mean the variable"
+}
+
 @test "a profile can come from a pipe" {
     assert_equal "$(policy -p <(printf '[limits]\ntime = 2s') | jq .limits.time_ms)" 2000
 }

@@ -25,6 +25,12 @@ static bool is_allow_list(const struct key *key)
     return key->set == set_request || key->set == set_query || key->set == set_model;
 }
 
+/* Not `set` or `proxy`, whose text is free and may be secret. */
+static bool names_a_file(const struct key *key)
+{
+    return key->is_path && key->syntax == SYNTAX_LIST;
+}
+
 static int apply_value(struct loader *loader, const struct key *key, const struct value *value,
                        struct error *error)
 {
@@ -57,10 +63,17 @@ int key_apply(struct loader *loader, const struct key *key, enum value_syntax sy
     int result = 0;
 
     note_given(loader, key);
-    while (result >= 0 && (result = value_next(&text, syntax, &loader->expander, &value, error))) {
+    while (result >= 0) {
+        const char *written = text;
+
+        result = value_next(&text, syntax, &loader->expander, &value, error);
+        if (result == 0)
+            break;
         count++;
         if (result > 0)
             result = apply_value(loader, key, &value, error);
+        if (result >= 0 && names_a_file(key) && origin_is_user(origin) && !value.missing)
+            warn_of_variable(loader, &value, written, text - written);
     }
     if (count == 0 && syntax != SYNTAX_PROSE)
         result = error_set(error, EINVAL, "`%s` has no value", key->name);

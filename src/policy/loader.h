@@ -164,6 +164,10 @@ void environment_finish(struct policy *policy);
 
 /* warnings.c */
 
+/* `written` is the text that `value` was read from. */
+void warn_of_variable(struct loader *loader, const struct value *value, const char *written,
+                      size_t size);
+
 int warnings_add(struct loader *loader, const struct options *options, struct error *error);
 
 /* load.c */

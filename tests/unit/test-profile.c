@@ -124,6 +124,39 @@ static void mistakes_name_their_line_and_fix(UNUSED void **state)
         assert_refused(cases[i][0], "", cases[i][1]);
 }
 
+static void a_mistaken_variable_is_pointed_out(UNUSED void **state)
+{
+    static const char home[] = ":2: $HOME is plain text; write ${HOME} if you mean the variable";
+    static const char *const cases[][2] = {
+        {"[files]\nhide = ?$HOME/x", home},
+        {"[files]\nhide = ?a, ?\"$HOME/*.pem\", ?b", home},
+        {"[files]\nprotect = $HOME/x", home},
+        {"[files]\nhide = $HOME/planted", home},
+        {"[profile]\ninclude = ?$HOME/x.ini", home},
+        {"[data d]\npath = ?$HOME/x\nlevel = secret", home},
+        {"[endpoint a]\ncredential = ?K=file:$HOME/x\naddress = a.test\nprogram = *", home},
+        {"[files]\npersist = ~/$NOPE", "$NOPE is plain text; write ${NOPE}"},
+        {"[files]\nread = ?$(HOME)/x", "$(HOME) is plain text; write ${HOME}"},
+        {"[files]\nread = ?%HOME%/x", "%HOME% is plain text; write ${HOME}"},
+        {"[files]\nread = ?{{HOME}}/x", "{{HOME}} is plain text; write ${HOME}"},
+        {"[files]\nhide = ?~alice/x", "~alice is plain text, as only ~/ expands"},
+        {"[files]\nhide = ?${HOME}/x, ?~/x, ?\"\\$HOME\", ?\"\\${HOME}\", ?\"\\~a/x\""},
+        {"[files]\nhide = A$B.class, ?~$*, ?~a, ?caf%C3%A9, ?$1, ?a$"},
+        {"[env]\nset = A=$HOME\n[network]\nproxy = me:pa$word@a.test"},
+    };
+
+    put("$HOME/planted", "");
+    put("A$B.class", "");
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        load(cases[i][0], "");
+        if (policy.notices.count != (cases[i][1] != NULL) ||
+            (cases[i][1] && !strstr(policy.notices.items[0], cases[i][1])))
+            fail_msg("%s: %s", cases[i][0], policy.notices.count ? *policy.notices.items : "none");
+    }
+    load(NULL, "--hide ?$HOME/x");
+    assert_non_null(strstr(policy.notices.items[0], "--hide: $HOME is plain text"));
+}
+
 static void amounts(UNUSED void **state)
 {
     load("[limits]\ntime = 1h 30m\ntmpfs = 1.5 GiB", "");
@@ -371,6 +404,7 @@ int main(void)
         POLICY_TEST(files_as_people_save_them),
         POLICY_TEST(long_lines_hide_no_key),
         POLICY_TEST(mistakes_name_their_line_and_fix),
+        POLICY_TEST(a_mistaken_variable_is_pointed_out),
         POLICY_TEST(amounts),
         POLICY_TEST(expansions_are_never_split_or_matched),
         POLICY_TEST(set_keeps_its_text),
