@@ -66,7 +66,7 @@ static struct ip_block masked(struct ip_block block)
     return block;
 }
 
-int block_parse(const char *text, struct ip_block *block, struct error *error)
+bool block_read(const char *text, struct ip_block *block)
 {
     size_t size = strcspn(text, "/");
     AUTO_FREE char *base = xstrndup(text, size);
@@ -75,17 +75,24 @@ int block_parse(const char *text, struct ip_block *block, struct error *error)
 
     if (!ip_parse(base, &block->base) ||
         (text[size] && !text_to_number(text + size + 1, 128 - skipped, &bits)))
+        return false;
+    block->bits = (unsigned)bits + skipped;
+    return true;
+}
+
+int block_parse(const char *text, struct ip_block *block, struct error *error)
+{
+    if (!block_read(text, block))
         return error_set(error, EINVAL, "\"%s\" is not an IP address or a block such as 10.0.0.0/8",
                          text);
-    block->bits = (unsigned)bits + skipped;
 
     struct ip_block whole = masked(*block);
     if (!ip_equal(&whole.base, &block->base)) {
         AUTO_BUF struct buf right = {0};
 
         block_print(&right, &whole);
-        return error_set(error, EINVAL, "%s is not the start of its block: write %s or %s", text,
-                         buf_text(&right), base);
+        return error_set(error, EINVAL, "%s is not the start of its block: write %s or %.*s", text,
+                         buf_text(&right), (int)strcspn(text, "/"), text);
     }
     return 0;
 }

@@ -19,6 +19,9 @@ bool address_is_exact(const struct address_rule *rule);
 
 /* An IPv6 block holds no IPv4 address, though it may span their mapped forms. */
 bool block_holds(const struct ip_block *block, const struct ip *ip);
+
+/* block_read() also takes a block that is written from its middle, as 10.0.0.1/8. */
+bool block_read(const char *text, struct ip_block *block);
 int block_parse(const char *text, struct ip_block *block, struct error *error);
 void block_print(struct buf *out, const struct ip_block *block);
 

@@ -97,10 +97,15 @@ static int set_list(struct loader *loader, int list, const struct value *value,
     value_list *values = list == LIST_ONLY ? &loader->only
                          : list == LIST_CA ? &loader->ca
                                            : &loader->source.section->paths;
-    const char *key = list == LIST_ONLY ? "only" : list == LIST_CA ? "ca" : "path";
+    AUTO_FREE char *key = xformat("%d %s", list, value->pattern ? "pattern" : "path");
+    AUTO_FREE char *needed = xformat("needed %s", key);
+    const char *text = value->pattern ? value->pattern : value->text;
+    bool is_new = loader_is_new(loader, key, text);
 
-    if (loader_is_new(loader, key, value->text) ||
-        (list == LIST_SECTION && !value->optional && loader_is_new(loader, "needed", value->text)))
+    /* In a section, a value that is needed counts again after an optional one. */
+    if (list == LIST_SECTION && !value->optional)
+        is_new |= loader_is_new(loader, needed, text);
+    if (is_new)
         VEC_PUSH(values, *value);
     return 0;
 }

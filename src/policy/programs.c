@@ -18,16 +18,14 @@ struct head {
     char text[HEAD_SIZE];
 };
 
-static bool is_executable(struct host *host, const char *path)
-{
-    mode_t mode = host_find(host, path).mode;
-
-    return S_ISREG(mode) && (mode & 0111);
-}
-
-/* The first program of that name on PATH; with `after`, the first one after that. */
+/*
+ * The first program of that name on PATH; with `after`, the first one after that. As in execvp(),
+ * one that only others may run comes last.
+ */
 static const char *find(const struct search *search, const char *name, const char *after)
 {
+    const char *forbidden = NULL;
+
     if (strchr(name, '/'))
         return S_ISREG(host_find(search->host, name).mode) ? host_absolute(search->host, name)
                                                            : NULL;
@@ -35,16 +33,20 @@ static const char *find(const struct search *search, const char *name, const cha
         size_t size = strcspn(at, ":");
         AUTO_FREE char *entry = xformat("%.*s/%s", size ? (int)size : 1, size ? at : ".", name);
         const char *path = host_absolute(search->host, entry);
+        mode_t mode = after ? 0 : host_find(search->host, path).mode;
 
+        if (S_ISREG(mode) && (mode & 0111)) {
+            if ((mode & 0111) == 0111 || access(path, X_OK) == 0)
+                return path;
+            forbidden = forbidden ? forbidden : path;
+        }
         if (after && text_equal(path, after))
             after = NULL;
-        else if (!after && is_executable(search->host, path))
-            return path;
         at += size;
         if (!*at)
             break;
     }
-    return NULL;
+    return forbidden;
 }
 
 /* Empty if the file may be run but not read, which no script can be. */

@@ -9,6 +9,9 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#define SEPARATORS ", \t\r\n" /* in no_proxy */
+
+/* USER:PASSWORD, with the colon even if the URL has no password. */
 static char *percent_decode(const char *text, size_t size)
 {
     struct buf out = {0};
@@ -74,8 +77,11 @@ static void add_no_proxy(struct policy *policy, const char *entry)
 
     if (!text_equal(entry, "*"))
         entry += strspn(entry, "*.");
-    if (address_parse(entry, true, &policy->pool, &rule, &ignored) < 0)
-        return;
+    if (address_parse(entry, true, &policy->pool, &rule, &ignored) < 0) {
+        rule = (struct address_rule){HOST_BLOCK, .first_port = 1, .last_port = UINT16_MAX};
+        if (!block_read(entry, &rule.block))
+            return;
+    }
     VEC_PUSH(&policy->no_proxy, rule);
     if (rule.kind == HOST_NAME) {
         rule.kind = HOST_SUFFIX;
@@ -95,7 +101,8 @@ static void host_proxies(struct policy *policy)
 
     host_proxy(policy, either("https_proxy", "HTTPS_PROXY"), &policy->https_proxy);
     host_proxy(policy, either("http_proxy", "HTTP_PROXY"), &policy->http_proxy);
-    for (char *entry = strtok_r(list, ", ", &state); entry; entry = strtok_r(NULL, ", ", &state))
+    for (char *entry = strtok_r(list, SEPARATORS, &state); entry;
+         entry = strtok_r(NULL, SEPARATORS, &state))
         add_no_proxy(policy, entry);
 }
 

@@ -74,7 +74,7 @@ static bool add_amount(const char **cursor, const struct unit *unit, uint64_t *t
     if (!unit->names && (*at || *total || place < 1))
         return false;
     amount *= (double)unit->factor;
-    if (amount > (double)(MAX_AMOUNT - *total))
+    if (amount + (double)*total > (double)MAX_AMOUNT)
         return false;
     *total += (uint64_t)(amount + (place < 1 ? 0.5 : 0));
     *cursor = at + size + strspn(at + size, " ");

@@ -312,7 +312,7 @@ static void proxies_follow_the_host(UNUSED void **state)
 {
     setenv("HTTPS_PROXY", "http://me:p%40ss@secure.test:3128/", 1);
     setenv("http_proxy", "plain.test:8080", 1);
-    setenv("no_proxy", ".corp.test, 10.0.0.0/8,b.test:8443,<local>", 1);
+    setenv("no_proxy", ".corp.test, 10.0.0.0/8,b.test:8443,<local>,\n\t192.168.1.1/24", 1);
     load(NULL, "");
     assert_string_equal(policy.https_proxy.user_password, "me:p@ss");
     assert_string_equal(proxy_for("a.test", 443), "secure.test");
@@ -323,6 +323,8 @@ static void proxies_follow_the_host(UNUSED void **state)
     assert_string_equal(proxy_for("corp.test", 443), "direct");
     assert_string_equal(proxy_for("x.corp.test", 443), "direct");
     assert_string_equal(proxy_for("10.1.1.1", 443), "direct");
+    assert_string_equal(proxy_for("192.168.1.7", 443), "direct");
+    assert_string_equal(proxy_for("192.168.2.7", 443), "secure.test");
     assert_string_equal(proxy_for("localhost", 443), "direct");
 
     setenv("HTTPS_PROXY", "socks5://me:hunter2@a.test", 1);

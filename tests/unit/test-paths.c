@@ -305,6 +305,18 @@ static void a_script_stands_for_its_interpreter(UNUSED void **state)
     assert_refused(NULL, "--allow tool=a.test", "the program that it runs is missing");
 }
 
+static void a_program_that_only_others_may_run_comes_last(UNUSED void **state)
+{
+    put_program("@/first/tool");
+    assert_int_equal(chmod(at("@/first/tool"), 0611), 0);
+    if (getuid() == 0)
+        skip();
+    setenv("PATH", TEXT("%s:%s", at("@/first"), at("@/bin")), 1);
+    assert_string_equal(stands_for("tool"), "first/tool");
+    put_program("@/bin/tool");
+    assert_string_equal(stands_for("tool"), "bin/tool");
+}
+
 static void a_shim_stands_for_each_installed_version(UNUSED void **state)
 {
     put("~/.pyenv/shims/lang", "#!/bin/sh\nexec pyenv exec lang\n");
@@ -392,6 +404,7 @@ int main(void)
         POLICY_TEST(links_on_the_way_are_kept),
         POLICY_TEST(host_find_agrees_with_realpath),
         POLICY_TEST(a_script_stands_for_its_interpreter),
+        POLICY_TEST(a_program_that_only_others_may_run_comes_last),
         POLICY_TEST(a_shim_stands_for_each_installed_version),
         POLICY_TEST(an_npm_package_brings_its_platform_packages),
         POLICY_TEST(programs_are_read_only),

@@ -90,6 +90,7 @@ static void mistakes_name_their_line_and_fix(UNUSED void **state)
         {"[limits]\ntime = 1h30", ":2: expected a time"},
         {"[limits]\ntmpfs = 1,000M", ":2: expected a size"},
         {"[limits]\ntmpfs = 99999999999T", ":2: expected a size"},
+        {"[limits]\ntime = 1ms 1152921504606846976ms 99999999999d", ":2: expected a time"},
         {"[limits]\ntime = 0", ":2: a limit of 0"},
         {"[syscalls]\nallow = namespace", "did you mean \"namespaces\"?"},
         {"[programs]\nonly = sh\n[syscalls]\nallow = ptrace", ":4: `allow = ptrace` would be"},
@@ -180,6 +181,17 @@ static void expansions_are_never_split_or_matched(UNUSED void **state)
     assert_access("/", "unseen");
     assert_refused("[endpoint a]\naddress = ${STAR}", "", "must be written out");
     assert_refused("[endpoint a]\naddress = a.test\nprogram = ${STAR}", "", "is not on PATH");
+}
+
+static void a_repeated_value_counts_once(UNUSED void **state)
+{
+    put("a*", "");
+    put("ab", "");
+    load("[endpoint a]\naddress = a.test\nprogram = sh, sh, ?sh\n"
+         "[data d]\nlevel = secret\npath = \"a\\*\", a*",
+         "");
+    assert_int_equal(policy.endpoints.items[0]->wanted.count, 1);
+    assert_access("ab", "hide");
 }
 
 static void set_keeps_its_text(UNUSED void **state)
@@ -407,6 +419,7 @@ int main(void)
         POLICY_TEST(a_mistaken_variable_is_pointed_out),
         POLICY_TEST(amounts),
         POLICY_TEST(expansions_are_never_split_or_matched),
+        POLICY_TEST(a_repeated_value_counts_once),
         POLICY_TEST(set_keeps_its_text),
         POLICY_TEST(only_listed_variables_pass),
         POLICY_TEST(an_absent_credential_turns_nothing_on),
