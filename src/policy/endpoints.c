@@ -293,10 +293,13 @@ static int finish_endpoint(struct loader *loader, struct named_section *section,
 
 int endpoints_finish(struct loader *loader, struct error *error)
 {
+    size_t env_count = loader->policy->env.count;
+
     VEC_EACH (section, &loader->named)
         if ((*section)->endpoint && finish_endpoint(loader, *section, error) < 0)
             return -error->code;
-    environment_finish(loader->policy);
+    if (loader->policy->env.count > env_count)
+        environment_finish(loader->policy);
     if (allow_at_start(loader, error) < 0)
         return -error->code;
     return endpoints_check_ties(loader->policy, error);

@@ -20,7 +20,9 @@
 #define MAX_LINKS 40 /* as in the kernel */
 
 struct node {
-    const struct node *parent;
+    struct node *parent;
+    struct node *recent; /* the child that was last asked for, which most often is again */
+    size_t size;         /* of `path`; 0 for the root */
     mode_t mode;
     int failure;
     struct file_id id;
@@ -58,23 +60,23 @@ static void examine(struct host *host, struct node *node)
 }
 
 /* With no parent, the root. */
-static const struct node *child(struct host *host, const struct node *parent, const char *name,
-                                size_t size)
+static struct node *find_node(struct host *host, struct node *parent, const char *name, size_t size)
 {
-    size_t start = parent && parent->parent ? strlen(parent->path) : 0;
-    struct node *node = xalloc(sizeof *node + start + size + 2);
+    size_t start = parent ? parent->size : 0;
+    struct node *node = xresize(NULL, sizeof *node + start + size + 2, 1);
 
+    *node = (struct node){.parent = parent, .size = parent ? start + 1 + size : 0};
     if (start)
         memcpy(node->path, parent->path, start);
     node->path[start] = '/';
     memcpy(node->path + start + 1, name, size);
+    node->path[start + 1 + size] = '\0';
 
-    const struct node *known = table_get(&host->seen, node->path);
+    struct node *known = table_get(&host->seen, node->path);
     if (known) {
         free(node);
         return known;
     }
-    node->parent = parent;
     if (parent && !S_ISDIR(parent->mode))
         node->failure = parent->failure ? parent->failure : ENOTDIR;
     else
@@ -83,13 +85,33 @@ static const struct node *child(struct host *host, const struct node *parent, co
     return node;
 }
 
+static struct node *child(struct host *host, struct node *parent, const char *name, size_t size)
+{
+    const struct node *recent = parent->recent;
+    size_t start = parent->size + 1;
+
+    if (!recent || recent->size != start + size || memcmp(recent->path + start, name, size) != 0)
+        parent->recent = find_node(host, parent, name, size);
+    return parent->recent;
+}
+
+static const char *join(struct host *host, const char *start, const char *middle, const char *rest)
+{
+    char *path = xresize(NULL, strlen(start) + strlen(middle) + strlen(rest) + 1, 1);
+
+    stpcpy(stpcpy(stpcpy(path, start), middle), rest);
+    return pool_keep(host->pool, path);
+}
+
 const char *host_absolute(struct host *host, const char *path)
 {
     for (const char *rest; (rest = text_after(path, "./")) && *rest != '/';)
         path = rest;
     if (text_equal(path, "."))
         path = "";
-    return pool_keep(host->pool, *path == '/' ? xstrdup(path) : path_join(host->directory, path));
+    if (*path == '/')
+        return join(host, "", "", path);
+    return join(host, host->directory, *path && host->directory[1] ? "/" : "", path);
 }
 
 /* Whether the rest of a path, below something that is missing, is canonical as it stands. */
@@ -98,21 +120,13 @@ static bool is_plain(const char *rest)
     return *rest && !strstr(rest, "//") && !strstr(rest, "/.") && !text_ends(rest, "/");
 }
 
-static const char *append(struct host *host, const char *start, const char *rest)
-{
-    char *path = pool_keep(host->pool, xalloc(strlen(start) + strlen(rest) + 1));
-
-    stpcpy(stpcpy(path, start), rest);
-    return path;
-}
-
 struct found host_find(struct host *host, const char *path)
 {
     if (!host->root)
-        host->root = child(host, NULL, "", 0);
+        host->root = find_node(host, NULL, "", 0);
 
-    const struct node *root = host->root;
-    const struct node *node = root;
+    struct node *root = host->root;
+    struct node *node = root;
     const char *rest = *path == '/' ? path : host_absolute(host, path);
     VEC(struct path_link) links = {0};
     int failure = strlen(rest) >= PATH_MAX ? ENAMETOOLONG : 0;
@@ -132,14 +146,14 @@ struct found host_find(struct host *host, const char *path)
         } else if (node->target) {
             VEC_PUSH(&links, (struct path_link){.path = node->path, .target = node->target});
             is_link |= !rest[strspn(rest, "/")];
-            rest = append(host, node->target, rest);
+            rest = join(host, node->target, "", rest);
             node = *rest == '/' || !node->parent ? root : node->parent;
         } else if (node->failure && is_plain(rest)) {
             break;
         }
     }
     return (struct found){
-        .path = *rest && !failure ? append(host, node->path, rest) : node->path,
+        .path = *rest && !failure ? join(host, node->path, "", rest) : node->path,
         .mode = failure ? 0 : node->mode,
         .failure = failure ? failure : node->failure,
         .id = node->id,

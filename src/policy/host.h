@@ -8,7 +8,7 @@ struct host {
     struct pool *pool; /* owns all results */
     const char *directory;
     struct table seen;
-    const struct node *root;
+    struct node *root;
 
     /* Where the last pattern could not be followed. EACCES: a folder is shut to its own owner. */
     const char *obstacle;

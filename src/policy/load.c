@@ -204,6 +204,8 @@ static int add_path(struct loader *loader, struct written_path written, const ch
         return result;
 
     /* What base protects in the working directory, the host also reads at the checkout's top. */
+    if (host_find(&loader->resolver.host, ".git").mode)
+        return 0;
     loader_locate_git(loader);
     if (!loader->git_root || text_equal(loader->git_root, loader->policy->directory))
         return 0;

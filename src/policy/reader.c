@@ -58,13 +58,13 @@ static char *without_comment(char *line)
     bool quotes_close = true;
 
     line = trim(line);
-    for (char *at = line; *at; at++) {
+    for (char *at = line; (at = strpbrk(at, "\"#;")); at++) {
         if (*at == '"' && quotes_close) {
             const char *close = closing_quote(at);
 
             quotes_close = close;
             at += close ? close - at : 0;
-        } else if ((*at == '#' || *at == ';') && (at == line || is_blank(at[-1]))) {
+        } else if (*at != '"' && (at == line || is_blank(at[-1]))) {
             *at = '\0';
             break;
         }

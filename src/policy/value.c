@@ -40,7 +40,7 @@ static void add_plain(struct scanner *scanner, const char *text, size_t size)
     char *start = buf_reserve(&scanner->pattern, size * 2);
     char *out = start;
     for (size_t i = 0; i < size; i++) {
-        if (strchr("\\*?[", text[i]))
+        if (text[i] == '\\' || text[i] == '*' || text[i] == '?' || text[i] == '[')
             *out++ = '\\';
         *out++ = text[i];
         scanner->value->plain_star |= text[i] == '*';
@@ -173,8 +173,7 @@ static int scan(struct scanner *scanner, struct error *error)
 
 static const char *finish(struct scanner *scanner, struct buf *buf)
 {
-    buf_truncate(buf, buf->size - scanner->blanks);
-    return pool_keep(scanner->expander->pool, xstrdup(buf_text(buf)));
+    return pool_keep(scanner->expander->pool, xstrndup(buf_text(buf), buf->size - scanner->blanks));
 }
 
 /* "?a, b" is not: someone has quoted a whole list, and would never learn that it names nothing. */
