@@ -1,6 +1,7 @@
 /* Takes a file's entries through the table of keys, and explains those that are not in it. */
 #include "policy/loader.h"
 
+#include "base/spelling.h"
 #include "base/text.h"
 
 #include <errno.h>

@@ -1,6 +1,7 @@
 /* Completes each [endpoint] once all layers are read, and refuses what contradicts itself. */
 #include "policy/loader.h"
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "policy/addresses.h"
 #include "policy/programs.h"

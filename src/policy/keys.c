@@ -4,6 +4,7 @@
  */
 #include "policy/loader.h"
 
+#include "base/spelling.h"
 #include "base/text.h"
 
 #include <errno.h>

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/places.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "policy/git.h"
 #include "policy/levels.h"

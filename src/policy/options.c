@@ -1,6 +1,7 @@
 /* The launcher's options, from one table. Most go through the setter of a profile's key. */
 #include "policy/loader.h"
 
+#include "base/spelling.h"
 #include "base/text.h"
 
 #include <errno.h>

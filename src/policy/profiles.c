@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/places.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 #include <errno.h>

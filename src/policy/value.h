@@ -46,15 +46,3 @@ int parse_size(const char *text, uint64_t *bytes, struct error *error);
 int parse_duration(const char *text, uint64_t *ms, struct error *error);
 void print_size(struct buf *out, uint64_t bytes);
 void print_duration(struct buf *out, uint64_t ms);
-
-/* Finds the nearest spelling: offer it each valid word. */
-struct spelling {
-    const char *word;
-    const char *best; /* NULL while none is close */
-    size_t distance;
-};
-
-void spelling_offer(struct spelling *spelling, const char *valid);
-
-/* Appends "; did you mean ...?" to the error, if a word was close. Returns -code. */
-int spelling_suggest(const struct spelling *spelling, struct error *error);

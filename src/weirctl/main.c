@@ -1,6 +1,6 @@
 /* weirctl: all that happens before, beside or after a run. This file only picks the subcommand. */
+#include "base/spelling.h"
 #include "base/text.h"
-#include "policy/value.h"
 #include "weirctl/commands.h"
 #include "weirctl/ctl.h"
 
