@@ -230,8 +230,7 @@ static int check_fixed(const struct policy *policy, const struct found *file, st
         return error_set(error, ENOENT, "the sandbox cannot see %s; start it again with --allow",
                          file->path);
 
-    const char *loose =
-        rule->access == ACCESS_READ || rule->access == ACCESS_PROTECT ? NULL : file->path;
+    const char *loose = access_is_read_only(rule->access) ? NULL : file->path;
     for (size_t i = 0; i < file->link_count; i++) {
         rule = policy_rule_above(policy, file->links[i].path);
         if (rule && rule->access == ACCESS_WRITE)

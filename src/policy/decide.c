@@ -163,7 +163,7 @@ static bool can_be_helper(const struct policy *policy, const struct caller *call
         return false;
 
     const struct path_rule *rule = policy_rule_at(policy, caller->chain[0].path);
-    return rule && (rule->access == ACCESS_READ || rule->access == ACCESS_PROTECT);
+    return rule && access_is_read_only(rule->access);
 }
 
 static bool is_program(const struct caller_process *process, const struct program *program)

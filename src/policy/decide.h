@@ -58,8 +58,7 @@ struct verdict decide_connect(const struct policy *policy, const struct destinat
 /* Whether an endpoint lists localhost:PORT. If none does, that port is the sandbox's own. */
 bool decide_is_host_port(const struct policy *policy, uint16_t port);
 
-/* Judges an address that an allowed destination resolved to. `is_own`: the host has that address.
- */
+/* Judges an address that an allowed destination resolved to. `is_own`: it is the host's. */
 enum cause decide_resolved(const struct policy *policy, const struct verdict *verdict,
                            const struct ip *ip, uint16_t port, bool is_own);
 

@@ -77,9 +77,8 @@ static int set_order(struct loader *loader, UNUSED int detail, const struct valu
     loader->order_file = loader->source.file;
     if (policy->levels.count == 64)
         return error_set(error, EINVAL, "there may be at most 64 levels");
-    VEC_EACH (level, &policy->levels)
-        if (strcasecmp(*level, name) == 0)
-            return error_set(error, EINVAL, "the level \"%s\" is there twice", name);
+    if (level_find(&policy->levels, name) >= 0)
+        return error_set(error, EINVAL, "the level \"%s\" is there twice", name);
     strv_add(&policy->levels, name);
     policy->origins.order = value->origin;
     return 0;

@@ -1,7 +1,6 @@
 /*
- * Applies the layers: base, each site.ini, each profile, then the options. A file's
- * includes are applied before its own keys, wherever they stand in it, and no file is applied
- * twice.
+ * Applies the layers: base, each site.ini, each profile, then the options. A file's includes are
+ * applied before its own keys, wherever they stand in it, and no file is applied twice.
  */
 #include "policy/profiles.h"
 

@@ -95,7 +95,7 @@ static void note_hidden(struct levels *levels, const char *path)
 static bool keep_rule(struct levels *levels, const struct path_rule *rule)
 {
     const struct policy *policy = levels->policy;
-    bool is_grant = rule->access != ACCESS_HIDE && rule->access != ACCESS_PROTECT;
+    bool is_grant = !access_restricts(rule->access);
     const char *way = is_grant ? rule->written : NULL;
 
     if ((way ? level_by_way_of(levels, way) : level_at(levels, rule->path)) <= policy->level)

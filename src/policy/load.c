@@ -10,7 +10,6 @@
 #include "policy/programs.h"
 
 #include <errno.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -64,10 +63,12 @@ int loader_level(const struct loader *loader, const struct value *name, unsigned
     const struct strv *levels = &loader->policy->levels;
     struct spelling spelling = {.word = name->text};
     AUTO_BUF struct buf order = {0};
+    int found = level_find(levels, name->text);
 
-    for (*level = 0; *level < levels->count; ++*level)
-        if (strcasecmp(levels->items[*level], name->text) == 0)
-            return 0;
+    if (found >= 0) {
+        *level = (unsigned)found;
+        return 0;
+    }
     VEC_EACH (each, levels) {
         spelling_offer(&spelling, *each);
         buf_format(&order, "%s%s", order.size ? ", " : "", *each);
@@ -157,7 +158,7 @@ static int temper(struct loader *loader, struct written_path *written, const cha
 {
     const struct policy *policy = loader->policy;
 
-    if (written->access == ACCESS_HIDE || written->access == ACCESS_PROTECT)
+    if (access_restricts(written->access))
         return 1;
 
     struct found found = host_find(&loader->resolver.host, path);
@@ -222,11 +223,10 @@ static int add_written_paths(struct loader *loader, UNUSED const struct options 
 
     VEC_EACH (written, &loader->paths) {
         AUTO_STRV struct strv paths = {0};
-        bool protects = written->access == ACCESS_PROTECT;
 
-        written->value.optional |= protects && written->value.pattern;
-        if (loader_expand(loader, &written->value, protects || written->access == ACCESS_HIDE,
-                          &paths, error) < 0)
+        written->value.optional |= written->access == ACCESS_PROTECT && written->value.pattern;
+        if (loader_expand(loader, &written->value, access_restricts(written->access), &paths,
+                          error) < 0)
             return -error->code;
         VEC_EACH (path, &paths)
             if (add_path(loader, *written, *path, named, error) < 0)
@@ -253,8 +253,7 @@ static void add_only_folders(struct loader *loader)
         struct found found = host_find(&loader->resolver.host, at);
         const struct path_rule *rule = policy_rule_at(policy, found.path);
 
-        if (S_ISDIR(found.mode) && rule &&
-            (rule->access == ACCESS_READ || rule->access == ACCESS_PROTECT) &&
+        if (S_ISDIR(found.mode) && rule && access_is_read_only(rule->access) &&
             !path_within(found.path, policy->directory) &&
             !strv_has(&policy->only_folders, found.path))
             strv_add(&policy->only_folders, found.path);

@@ -93,7 +93,7 @@ struct key {
     enum section section;
     enum value_syntax syntax;
     int detail;
-    bool is_path;
+    bool is_path; /* or other text in which a plain "*" or "," is no mistake */
 };
 
 extern const char *const section_names[SECTION_COUNT];

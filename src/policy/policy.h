@@ -51,6 +51,16 @@ enum access {
     ACCESS_DEVICE,
 };
 
+static inline bool access_restricts(enum access access)
+{
+    return access == ACCESS_HIDE || access == ACCESS_PROTECT;
+}
+
+static inline bool access_is_read_only(enum access access)
+{
+    return access == ACCESS_READ || access == ACCESS_PROTECT;
+}
+
 struct file_id {
     dev_t device;
     ino_t inode;

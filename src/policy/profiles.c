@@ -28,7 +28,7 @@ static const char *profile_folder(struct loader *loader, size_t which)
     return loader->profile_folders[which];
 }
 
-/* NULL if it is not there. One that cannot be looked at counts as there, and fails to open. */
+/* One that cannot be looked at counts as there, and fails to open. */
 const char *profile_in(struct loader *loader, size_t which, const char *name)
 {
     const char *folder = profile_folder(loader, which);
@@ -51,8 +51,7 @@ bool profile_is_open(const struct loader *loader, const char *canonical)
     return false;
 }
 
-/* A file that is being read is passed over, so the user's claude.ini can include the shipped one.
- */
+/* A file that is being read is passed over, so a user's claude.ini can include the shipped one. */
 const char *profile_find(struct loader *loader, const char *name, enum layer *layer)
 {
     const char *passed = NULL;

@@ -1,5 +1,4 @@
-/* A profile's text as a list of sections and keys. It knows the syntax, but not which keys exist.
- */
+/* A profile's text as a list of sections and keys. It does not know which keys exist. */
 #pragma once
 
 #include "policy/policy.h"

@@ -14,11 +14,6 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-static bool restricts(enum access access)
-{
-    return access == ACCESS_HIDE || access == ACCESS_PROTECT;
-}
-
 static bool is_kept_folder(enum access access)
 {
     return access == ACCESS_PERSIST || access == ACCESS_STATE;
@@ -29,7 +24,7 @@ static const char *wrong_type(enum access access, mode_t type)
 {
     bool device = S_ISCHR(type) || S_ISBLK(type);
 
-    if (!type || restricts(access))
+    if (!type || access_restricts(access))
         return NULL;
     if (S_ISSOCK(type) && access != ACCESS_SOCKET)
         return "is a socket: grant it with `socket`";
@@ -66,9 +61,9 @@ static int check_absent(const struct candidate *candidate, const char *path, str
 
     if (is_kept_folder(rule->access) && failure == ENOENT)
         return 1;
-    if ((restricts(rule->access) ? is_path_error(failure) : failure != ENAMETOOLONG) &&
+    if ((access_restricts(rule->access) ? is_path_error(failure) : failure != ENAMETOOLONG) &&
         (rule->optional || rule->access == ACCESS_PROTECT))
-        return restricts(rule->access);
+        return access_restricts(rule->access);
     if (failure != ENOENT)
         return origin_error(error, rule->origin, "%.300s: %s", path, strerror(failure));
     if (strchr(path, '$') && origin_is_user(rule->origin))
@@ -84,7 +79,7 @@ int resolver_add(struct resolver *resolver, const char *path, enum access access
 {
     const char *absolute = host_absolute(&resolver->host, path);
     struct found found = host_find(&resolver->host, absolute);
-    bool pin = (restricts(access) || access == ACCESS_READ) && !(flags & RULE_NO_PIN);
+    bool pin = (access_restricts(access) || access == ACCESS_READ) && !(flags & RULE_NO_PIN);
     struct candidate candidate = {
         .rule = {.path = found.path,
                  .access = access,
@@ -111,12 +106,12 @@ int resolver_add(struct resolver *resolver, const char *path, enum access access
     }
     if (problem && !(flags & (RULE_LINKS_ONLY | RULE_CHECK_ONLY))) {
         bool dispensable =
-            !origin_is_user(origin) && (restricts(access) || candidate.rule.optional);
+            !origin_is_user(origin) && (access_restricts(access) || candidate.rule.optional);
 
         if (!dispensable && !(flags & RULE_MATCHED))
             return origin_error(error, origin, "%s %s", found.path, problem);
         candidate.flags |= RULE_LINKS_ONLY;
-        if (!restricts(access))
+        if (!access_restricts(access))
             return 0;
     }
     if (found.failure == ELOOP)
@@ -150,7 +145,7 @@ static int judge_suspect(const struct policy *policy, struct candidate *candidat
 
     if (!link)
         link = candidate->found.links;
-    if (restricts(rule->access) || (only_shows && shown) ||
+    if (access_restricts(rule->access) || (only_shows && shown) ||
         (target && target->access == ACCESS_WRITE) ||
         (reaches_host(target) && target == policy_rule_above(policy, link->path))) {
         candidate->withheld = false;
@@ -188,7 +183,8 @@ static int judge_suspects(struct resolver *resolver, struct error *error)
     bool any = false;
 
     VEC_EACH (candidate, &resolver->candidates) {
-        bool is_grant = !restricts(candidate->rule.access) && !(candidate->flags & RULE_LINKS_ONLY);
+        bool is_grant =
+            !access_restricts(candidate->rule.access) && !(candidate->flags & RULE_LINKS_ONLY);
         bool reveals = is_grant || candidate->rule.access == ACCESS_PROTECT;
 
         candidate->suspect = reveals && planted_link(resolver->policy, &candidate->found);
@@ -217,11 +213,11 @@ static bool link_is_needed(const struct policy *policy, const struct candidate *
     if (around && around->access == ACCESS_HIDE &&
         (!origin_is_user(rule->origin) || around->origin.layer == LAYER_IMPLIED))
         return false;
-    if (restricts(rule->access) && around && access_shows_host(around->access))
+    if (access_restricts(rule->access) && around && access_shows_host(around->access))
         return true;
     if (rule->access == ACCESS_HIDE)
         return false;
-    if ((candidate->flags & RULE_LINKS_ONLY) && !restricts(rule->access))
+    if ((candidate->flags & RULE_LINKS_ONLY) && !access_restricts(rule->access))
         return true;
     return target && target->access != ACCESS_HIDE;
 }

@@ -9,7 +9,6 @@
 #include "policy/addresses.h"
 #include "policy/print.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 struct listing {

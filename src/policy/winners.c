@@ -30,7 +30,7 @@ static bool has_access(const struct path_rule *rule, enum access access)
 
 static bool is_read_only(const struct path_rule *rule)
 {
-    return has_access(rule, ACCESS_READ) || has_access(rule, ACCESS_PROTECT);
+    return rule && access_is_read_only(rule->access);
 }
 
 static bool takes_writes(const struct path_rule *rule)
@@ -129,7 +129,7 @@ static int choose_grant(struct contest *contest, struct error *error)
     for (size_t i = 0; i < contest->count; i++) {
         const struct path_rule *rule = &contest->entrants[i]->rule;
 
-        if (rule->access == ACCESS_HIDE || rule->access == ACCESS_PROTECT ||
+        if (access_restricts(rule->access) ||
             (named && rule->origin.layer == LAYER_BASE && hides_firmly(contest->cover)))
             continue;
 
@@ -189,7 +189,7 @@ static int choose_winner(struct contest *contest, struct error *error)
     for (size_t i = 0; result >= 0 && i < contest->count; i++) {
         const struct path_rule *rule = &contest->entrants[i]->rule;
 
-        if (rule->access != ACCESS_HIDE && rule->access != ACCESS_PROTECT)
+        if (!access_restricts(rule->access))
             continue;
         result = admit_restriction(contest, contest->entrants[i], error);
         git_config |= rule->git_config;
