@@ -20,6 +20,7 @@ struct contest {
     const struct path_rule *cover; /* the winner above, or NULL */
     const struct path_rule *own;   /* weir's own folder, if the path is in one */
     const struct path_rule *grant; /* the best so far */
+    const struct path_rule *limit; /* the same, of `hide` and `protect` */
     bool pin;
 };
 
@@ -159,8 +160,8 @@ static int admit_restriction(const struct contest *contest, const struct candida
                             "cannot %s %s: a folder above it may not be searched; chmod u+x it",
                             access_name(rule->access), rule->path);
     if (rule->access == ACCESS_HIDE)
-        return !has_access(below, ACCESS_HIDE) &&
-               (shows_host(below) || contest->grant || stands_alone);
+        return contest->limit || (!has_access(below, ACCESS_HIDE) &&
+                                  (shows_host(below) || contest->grant || stands_alone));
     if (takes_writes(below))
         return 1;
     if (candidate->flags & RULE_SETTLED)
@@ -180,25 +181,33 @@ static int strength(const struct path_rule *rule)
     return (rule->access == ACCESS_HIDE) * 2 + origin_is_user(rule->origin);
 }
 
+static int choose_limit(struct contest *contest, enum access access, struct error *error)
+{
+    for (size_t i = 0; i < contest->count; i++) {
+        const struct path_rule *rule = &contest->entrants[i]->rule;
+        int result =
+            rule->access == access ? admit_restriction(contest, contest->entrants[i], error) : 0;
+
+        if (result < 0)
+            return result;
+        if (result > 0 && (!contest->limit || strength(rule) >= strength(contest->limit)))
+            contest->limit = rule;
+    }
+    return 0;
+}
+
 static int choose_winner(struct contest *contest, struct error *error)
 {
-    const struct path_rule *best = NULL;
     bool git_config = false;
-    int result = choose_grant(contest, error);
 
-    for (size_t i = 0; result >= 0 && i < contest->count; i++) {
-        const struct path_rule *rule = &contest->entrants[i]->rule;
+    /* A `protect` shows its path, so a `hide` that would change nothing without it must follow. */
+    if (choose_grant(contest, error) < 0 || choose_limit(contest, ACCESS_PROTECT, error) < 0 ||
+        choose_limit(contest, ACCESS_HIDE, error) < 0)
+        return -error->code;
+    for (size_t i = 0; i < contest->count; i++)
+        git_config |= contest->entrants[i]->rule.git_config;
 
-        if (!access_restricts(rule->access))
-            continue;
-        result = admit_restriction(contest, contest->entrants[i], error);
-        git_config |= rule->git_config;
-        if (result > 0 && (!best || strength(rule) >= strength(best)))
-            best = rule;
-    }
-    if (result < 0)
-        return result;
-
+    const struct path_rule *best = contest->limit;
     const struct path_rule *grant = contest->grant;
     if (hides_firmly(best) && grant && grant->origin.layer == LAYER_IMPLIED && !grant->optional)
         return refuse_hidden(grant, best, error);

@@ -51,6 +51,19 @@ static void longest_then_last_but_hide_and_protect(UNUSED void **state)
     assert_access("a", "redirect");
 }
 
+static void hide_beats_protect_where_nothing_else_shows_the_path(UNUSED void **state)
+{
+    put("~/keys/key", "made-up");
+    put("~/.cargo/credentials", "made-up");
+    load("[files]\nhide = ~/keys, ~/keys/key\nprotect = ~/keys/key, ~/.cargo/credentials", "");
+    assert_access("~/keys/key", "hide");
+    assert_access("~/.cargo/credentials", "hide");
+    load("[files]\nprotect = ~/keys/key\n"
+         "[endpoint a]\naddress = a.test\nprogram = *\ncredential = K=file:~/keys/key",
+         "");
+    assert_access("~/keys/key", "hide");
+}
+
 static void absent_paths(UNUSED void **state)
 {
     load("[files]\nread = ?a\nhide = ?b\nprotect = c/d\npersist = ~/e\nstate = ?~/f", "");
@@ -391,6 +404,7 @@ int main(void)
         POLICY_TEST(base_shows_little),
         POLICY_TEST(home_is_no_working_directory),
         POLICY_TEST(longest_then_last_but_hide_and_protect),
+        POLICY_TEST(hide_beats_protect_where_nothing_else_shows_the_path),
         POLICY_TEST(absent_paths),
         POLICY_TEST(patterns_stay_in_one_folder),
         POLICY_TEST(base_reopens_nothing),
