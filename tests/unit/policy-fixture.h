@@ -146,6 +146,29 @@ static inline const struct path_link *link_for(const char *path)
     return NULL;
 }
 
+struct written_rule {
+    const char *key, *path;
+};
+
+/* The reference for paths. The longest wins; then `hide`, `protect` or the last, in that order. */
+static inline const struct written_rule *naive_rule(const struct written_rule *rules, size_t count,
+                                                    const char *path)
+{
+    const struct written_rule *best = NULL;
+    size_t best_score = 0;
+
+    for (const struct written_rule *rule = rules; rule < rules + count; rule++) {
+        size_t score = strlen(rule->path) * 3 + text_equal(rule->key, "hide") * 2 +
+                       text_equal(rule->key, "protect");
+
+        if (text_after(TEXT("%s/", path), TEXT("%s/", rule->path)) && score >= best_score) {
+            best = rule;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
 static inline unsigned pick(unsigned *seed, size_t below)
 {
     return (unsigned)rand_r(seed) % below;

@@ -198,6 +198,187 @@ static void helpers_need_a_granted_ancestor_and_a_fixed_path(UNUSED void **state
     assert_outcome(helper, tool, "a.test", 443, "program_not_paired");
 }
 
+/* The first two can be granted. Of the last two, one is writable and one is not visible. */
+static const char *const files[] = {
+    "@/bin/one",   "@/bin/two", "@/lib/one-core/h", "@/lib/two/x/g", "@/other/h",
+    "@/other/x/h", "h",         "@/unseen/h"};
+
+/* For each `helpers` value, the files that it takes in. The first is the default. */
+static const struct {
+    const char *value, *of_one, *of_two;
+} helper_values[] = {
+    {NULL, "2", "3"},        {"h", "245", "245"}, {"*", "012345", "012345"},
+    {"@/other", "45", "45"}, {"@/*/h", "4", "4"}, {"@/lib/t*", "3", "3"},
+};
+
+struct pairing {
+    unsigned program, helpers;
+};
+
+static const char *naive_pairing(const struct pairing *pairings, size_t count,
+                                 const unsigned *chain, size_t length, bool verified)
+{
+    for (size_t up = 0; up < (verified ? length : 1); up++) {
+        for (size_t i = 0; i < count; i++) {
+            const struct pairing *one = &pairings[i];
+            const char *helpers = one->program == 0 ? helper_values[one->helpers].of_one
+                                                    : helper_values[one->helpers].of_two;
+
+            if (one->program < 2 && one->program == chain[up] &&
+                (up == 0 || strchr(helpers, (int)('0' + chain[0]))))
+                return TEXT("e%zu", i);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        if (pairings[i].program == 2)
+            return TEXT("e%zu", i);
+    return "program_not_paired";
+}
+
+static const char *random_pairing(struct pairing *pairing, size_t number, unsigned *seed)
+{
+    pairing->program = pick(seed, 5) / 2;
+    pairing->helpers = pick(seed, COUNT(helper_values));
+
+    const char *value = helper_values[pairing->helpers].value;
+    return TEXT("[endpoint e%zu]\naddress = a.test\nprogram = %s\n%s", number,
+                path_name(programs[pairing->program]),
+                value ? TEXT("helpers = %s\n", *value == '@' ? at(value) : value) : "");
+}
+
+static void pairing_agrees_with_a_naive_reference(UNUSED void **state)
+{
+    struct destination to = destination("a.test", 443);
+    struct caller_process processes[COUNT(files)];
+    unsigned helped = 0;
+
+    for (size_t i = 0; i < COUNT(files); i++) {
+        put_program(files[i]);
+        processes[i] = process(files[i]);
+    }
+    for (unsigned round = 0, seed = 1; round < 200; round++) {
+        struct pairing pairings[3];
+        size_t count = 1 + pick(&seed, COUNT(pairings));
+        const char *profile = "";
+
+        for (size_t i = 0; i < count; i++)
+            profile = TEXT("%s%s", profile, random_pairing(&pairings[i], i, &seed));
+        load(profile, "--read @/bin --read @/lib --read @/other");
+        for (unsigned turn = 0; turn < 100; turn++) {
+            struct caller_process chain[4];
+            struct caller caller = {chain, .count = 1 + pick(&seed, COUNT(chain))};
+            unsigned numbers[COUNT(chain)] = {0};
+
+            caller.path_verified = pick(&seed, 5) > 0;
+            for (size_t i = 0; i < caller.count; i++) {
+                numbers[i] = pick(&seed, i == 0 ? COUNT(files) : 4);
+                chain[i] = processes[numbers[i]];
+            }
+
+            const char *expected =
+                naive_pairing(pairings, count, numbers, caller.count, caller.path_verified);
+            const char *found = outcome(decide_connect(&policy, &to, &caller));
+            if (!text_equal(found, expected))
+                fail_msg("%sturn %u, %s: %s, not %s", profile, turn, chain->path, found, expected);
+            helped += !text_equal(expected, naive_pairing(pairings, count, numbers, 1, false));
+        }
+    }
+    assert_true(helped > 500);
+}
+
+struct span {
+    uint32_t base;
+    unsigned bits;
+};
+
+/* Three private spans, the link-local one, and then those that are never reached. */
+static const struct span special[] = {{0x0a000000, 8},
+                                      {0xac100000, 12},
+                                      {0xc0a80000, 16},
+                                      {0xa9fe0000, 16},
+                                      {0xe0000000, 3},
+                                      {0x7f000000, 8},
+                                      {0, 8}};
+
+static bool span_holds(struct span span, uint32_t ip)
+{
+    return (uint64_t)(span.base ^ ip) >> (32 - span.bits) == 0;
+}
+
+static const char *dotted(uint32_t ip)
+{
+    return TEXT("%u.%u.%u.%u", ip >> 24, ip >> 16 & 255, ip >> 8 & 255, ip & 255);
+}
+
+static struct span span_around(uint32_t ip, unsigned bits)
+{
+    return (struct span){(uint32_t)((uint64_t)ip >> (32 - bits) << (32 - bits)), bits};
+}
+
+struct reach {
+    const char *name; /* the endpoint's address, or NULL if that is `grant` */
+    struct span grant, deny;
+    bool allow_private;
+};
+
+static enum cause naive_reach(const struct reach *reach, uint32_t ip, bool is_own)
+{
+    size_t scope = 0;
+
+    while (scope < COUNT(special) && !span_holds(special[scope], ip))
+        scope++;
+    if (span_holds(reach->deny, ip))
+        return CAUSE_ADDRESS_DENIED;
+    if (!reach->name && !span_holds(reach->grant, ip))
+        return CAUSE_ENDPOINT_NOT_LISTED;
+    if (is_own && (reach->name || reach->grant.bits < 32))
+        return CAUSE_ADDRESS_NOT_PUBLIC;
+    if (scope == COUNT(special))
+        return CAUSE_NONE;
+    if (scope <= 3 && !reach->name && reach->grant.bits >= special[scope].bits)
+        return CAUSE_NONE;
+    if (scope < 3 && (reach->allow_private || (reach->name && *reach->name != '*')))
+        return CAUSE_NONE;
+    return CAUSE_ADDRESS_NOT_PUBLIC;
+}
+
+static void addresses_agree_with_a_naive_reference(UNUSED void **state)
+{
+    static const char *const names[] = {NULL, NULL, "a.test", "*.test"};
+    unsigned seen[CAUSE_COUNT] = {0};
+
+    for (unsigned round = 0, seed = 1; round < 400; round++) {
+        uint32_t centre = special[pick(&seed, 5)].base | pick(&seed, 1 << 16);
+        struct reach reach = {.name = PICK(&seed, names)};
+
+        reach.grant = span_around(centre, pick(&seed, 33));
+        reach.deny = span_around(centre ^ 1, 24 + pick(&seed, 9));
+        reach.allow_private = pick(&seed, 2);
+        load(TEXT("[network]\ndeny = %s/%u\n[endpoint a]\nprogram = *\naddress = %s\n"
+                  "allow-private = %d",
+                  dotted(reach.deny.base), reach.deny.bits,
+                  reach.name ? reach.name
+                             : TEXT("%s/%u", dotted(reach.grant.base), reach.grant.bits),
+                  reach.allow_private),
+             "");
+        for (unsigned turn = 0; turn < 33 * 2; turn++) {
+            uint32_t ip = centre ^ (uint32_t)(UINT64_C(1) << turn / 2);
+            struct destination resolved = destination(dotted(ip), 443);
+            struct destination to = reach.name ? destination("a.test", 443) : resolved;
+            struct verdict verdict = decide_connect(&policy, &to, &(struct caller){0});
+            enum cause cause =
+                verdict.cause ? verdict.cause
+                              : decide_resolved(&policy, &verdict, &resolved.ip, 443, turn % 2);
+
+            if (cause != naive_reach(&reach, ip, turn % 2))
+                fail_msg("round %u, %s: %s", round, dotted(ip), cause_name(cause));
+            seen[cause]++;
+        }
+    }
+    assert_true(seen[CAUSE_NONE] > 1000 && seen[CAUSE_ADDRESS_NOT_PUBLIC] > 1000 &&
+                seen[CAUSE_ADDRESS_DENIED] > 1000 && seen[CAUSE_ENDPOINT_NOT_LISTED] > 1000);
+}
+
 static void resolved_addresses_are_judged(UNUSED void **state)
 {
     static const struct {
@@ -354,6 +535,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         POLICY_TEST(agrees_with_a_naive_reference),
         POLICY_TEST(helpers_need_a_granted_ancestor_and_a_fixed_path),
+        POLICY_TEST(pairing_agrees_with_a_naive_reference),
+        POLICY_TEST(addresses_agree_with_a_naive_reference),
         POLICY_TEST(resolved_addresses_are_judged),
         POLICY_TEST(deny_and_ignore_cover_every_port),
         POLICY_TEST(allow_joins_an_endpoint_under_its_rules),

@@ -3,7 +3,7 @@
 
 static const char *const tree[] = {"a", "a/b", "a/b/c", "a/d", "e", "e/f", "~/g", "~/g/h"};
 static const char *const names[] = {"public", "internal", "confidential", "secret"};
-static const char *const grants[] = {"--read", "--write", "--redirect", "--review", "--hide"};
+static const char *const grants[] = {"read", "write", "redirect", "review", "hide"};
 
 static label_list marks;
 
@@ -47,6 +47,17 @@ static bool stays_in_place(const char *folder)
     return !cover || cover->access != ACCESS_WRITE || text_equal(cover->path, folder);
 }
 
+static unsigned naive_level(const char *path)
+{
+    unsigned highest = 0;
+
+    VEC_EACH (mark, &marks)
+        for (unsigned level = highest; level < COUNT(names); level++)
+            if (text_equal(mark->level, names[level]) && path_within(mark->path, path))
+                highest = level;
+    return highest;
+}
+
 static void check_policy(void)
 {
     for (size_t i = 0; i < COUNT(tree); i++) {
@@ -54,7 +65,7 @@ static void check_policy(void)
         const struct path_rule *rule = policy_rule_at(&policy, path);
         bool writable = rule && rule->access == ACCESS_WRITE;
 
-        if (label_level_at(&marks, &policy.levels, path) > policy.level)
+        if (naive_level(path) > policy.level)
             assert_false(rule && access_shows_host(rule->access));
         assert_true(!writable || policy.level == 0 || is_to_be_marked(path));
         VEC_EACH (mark, &marks)
@@ -62,6 +73,31 @@ static void check_policy(void)
                 assert_true(stays_in_place(path));
     }
     assert_true(policy.level > 0 || policy.to_mark.count == 0);
+}
+
+/* The lowest level at which a run can have those grants. */
+static unsigned naive_need(const struct written_rule *rules, size_t count)
+{
+    unsigned need = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (!text_equal(naive_rule(rules, count, rules[i].path)->key, "hide") &&
+            naive_level(rules[i].path) > need)
+            need = naive_level(rules[i].path);
+    return need;
+}
+
+/* What is not higher keeps its access, but for base's `write`, which is rules[0]. */
+static void check_the_rest(const struct written_rule *rules, size_t count)
+{
+    for (size_t i = 0; i < COUNT(tree); i++) {
+        const struct written_rule *rule = naive_rule(rules, count, at(tree[i]));
+
+        if (naive_level(at(tree[i])) <= policy.level)
+            assert_access(tree[i], !rule                               ? "unseen"
+                                   : rule == rules && policy.level > 0 ? "read"
+                                                                       : rule->key);
+    }
 }
 
 static void nothing_higher_is_seen_and_all_that_is_written_is_marked(UNUSED void **state)
@@ -72,22 +108,29 @@ static void nothing_higher_is_seen_and_all_that_is_written_is_marked(UNUSED void
         make_folder(tree[i]);
     for (unsigned seed = 1, round = 0; round < 600; round++) {
         AUTO_STRV struct strv words = {0};
+        struct written_rule rules[4] = {{"write", at("~/project")}};
+        size_t rule_count = 1 + pick(&seed, COUNT(rules));
+        unsigned level = pick(&seed, COUNT(names));
 
         for (unsigned count = pick(&seed, 4); count > 0; count--)
             label_put(&marks, &(struct label){.path = at(PICK(&seed, tree)),
                                               .level = names[1 + pick(&seed, 3)]});
-        for (unsigned count = pick(&seed, 4); count > 0; count--) {
-            strv_add(&words, PICK(&seed, grants));
-            strv_add(&words, at(PICK(&seed, tree)));
+        for (size_t i = 1; i < rule_count; i++) {
+            rules[i].key = PICK(&seed, grants);
+            rules[i].path = at(PICK(&seed, tree));
+            strv_take(&words, xformat("--%s=%s", rules[i].key, rules[i].path));
         }
-        if (load_with_marks(&words, PICK(&seed, names)) < 0) {
-            const char *advice = strstr(error.message, "use --level ");
 
-            assert_non_null(advice);
-            assert_int_equal(load_with_marks(&words, TEXT("%s", strrchr(advice, ' ') + 1)), 0);
+        unsigned need = naive_need(rules, rule_count);
+        if (need > level) {
+            assert_error(load_with_marks(&words, names[level]),
+                         TEXT("use --level %s", names[need]));
+            level = need;
             refusals++;
         }
+        assert_int_equal(load_with_marks(&words, names[level]), 0);
         check_policy();
+        check_the_rest(rules, rule_count);
         VEC_FREE(&marks);
     }
     assert_in_range(refusals, 30, 300);

@@ -64,6 +64,36 @@ static void hide_beats_protect_where_nothing_else_shows_the_path(UNUSED void **s
     assert_access("~/keys/key", "hide");
 }
 
+static void rules_agree_with_a_naive_reference(UNUSED void **state)
+{
+    static const char *const tree[] = {"a",  "a/b", "a/b/c", "a-b",    "a.b/c",
+                                       "ab", "~/g", "~/g/h", "~/g/h/i"};
+    static const char *const keys[] = {"read",  "write", "redirect", "review",
+                                       "state", "hide",  "protect",  "persist"};
+
+    for (size_t i = 0; i < COUNT(tree); i++)
+        make_folder(tree[i]);
+    for (unsigned round = 0, seed = 1; round < 500; round++) {
+        struct written_rule rules[9] = {{"write", at("~/project")}};
+        size_t count = 2 + pick(&seed, COUNT(rules) - 1);
+        const char *profile = "[files]\n";
+
+        for (size_t i = 1; i < count; i++) {
+            rules[i].key = PICK(&seed, keys);
+            rules[i].path = at(PICK(&seed, tree));
+            profile = TEXT("%s%s = %s\n", profile, rules[i].key, rules[i].path);
+        }
+        load(profile, "");
+        for (size_t i = 0; i < COUNT(tree) * 2; i++) {
+            const char *path = TEXT("%s%s", at(tree[i / 2]), i % 2 ? "/x" : "");
+            const struct written_rule *expected = naive_rule(rules, count, path);
+
+            if (!text_equal(access_at(path), expected ? expected->key : "unseen"))
+                fail_msg("%s%s is %s", profile, path, access_at(path));
+        }
+    }
+}
+
 static void absent_paths(UNUSED void **state)
 {
     load("[files]\nread = ?a\nhide = ?b\nprotect = c/d\npersist = ~/e\nstate = ?~/f", "");
@@ -405,6 +435,7 @@ int main(void)
         POLICY_TEST(home_is_no_working_directory),
         POLICY_TEST(longest_then_last_but_hide_and_protect),
         POLICY_TEST(hide_beats_protect_where_nothing_else_shows_the_path),
+        POLICY_TEST(rules_agree_with_a_naive_reference),
         POLICY_TEST(absent_paths),
         POLICY_TEST(patterns_stay_in_one_folder),
         POLICY_TEST(base_reopens_nothing),

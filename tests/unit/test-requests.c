@@ -205,6 +205,90 @@ static void patterns_match_as_the_definition_does(UNUSED void **state)
     }
 }
 
+static const char *const methods[] = {"POST", "PUT", "*"};
+
+/* Parameters are called a, b and c, and a set of them is three bits. */
+struct model {
+    struct {
+        const char *method;
+        char pattern[8];
+    } requests[3];
+    size_t count;
+    bool limit_query, limit_body;
+    unsigned query, max_body;
+};
+
+static void add_parameters(struct buf *text, unsigned set, const char *before, const char *after)
+{
+    for (unsigned i = 0; i < 3; i++)
+        if (set >> i & 1)
+            buf_format(text, "%s%c%s", before, 'a' + i, after);
+}
+
+static void make_model(unsigned *seed, struct model *model, struct buf *rules)
+{
+    *model = (struct model){.count = rand_r(seed) % 4};
+    for (size_t i = 0; i < model->count; i++) {
+        model->requests[i].method = methods[rand_r(seed) % 3];
+        buf_format(rules, "m%s|p", model->requests[i].method);
+        make_path(seed, "ab*++", model->requests[i].pattern, rules);
+        buf_add_text(rules, "|");
+    }
+    model->limit_query = rand_r(seed) % 2;
+    model->limit_body = rand_r(seed) % 2;
+    model->query = rand_r(seed) % 8;
+    model->max_body = rand_r(seed) % 4;
+    if (model->limit_query) {
+        buf_add_text(rules, "Q|");
+        add_parameters(rules, model->query, "q", "|");
+    }
+    if (model->limit_body)
+        buf_format(rules, "b%u|", model->max_body);
+}
+
+static enum cause naive_cause(const struct model *model, const char *method, const char *path,
+                              unsigned query, unsigned body)
+{
+    bool listed = model->count == 0;
+
+    for (size_t i = 0; i < model->count; i++)
+        listed |= (*model->requests[i].method == '*' || model->requests[i].method == method) &&
+                  slowly_matches(path, model->requests[i].pattern);
+    if (!listed)
+        return NOT_LISTED;
+    if (model->limit_query && (query & ~model->query))
+        return CAUSE_QUERY_NOT_ALLOWED;
+    return model->limit_body && body > model->max_body ? CAUSE_BODY_TOO_LARGE : CAUSE_NONE;
+}
+
+static void rules_agree_with_a_naive_reference(UNUSED void **state)
+{
+    unsigned seen[CAUSE_COUNT] = {0};
+
+    for (unsigned round = 0, seed = 1; round < 10000; round++) {
+        AUTO_BUF struct buf rules = {0};
+        AUTO_BUF struct buf line = {0};
+        const char *method = methods[rand_r(&seed) % 2];
+        unsigned query = rand_r(&seed) % 8;
+        unsigned body = rand_r(&seed) % 5;
+        AUTO_FREE char *header = xformat("Content-Length: %u", body);
+        struct model model;
+        char path[8] = {0};
+
+        make_model(&seed, &model, &rules);
+        buf_format(&line, "%s ", method);
+        make_path(&seed, "ab", path, &line);
+        buf_add_text(&line, query ? "?" : "");
+        add_parameters(&line, query, "", "=1&");
+
+        enum cause cause = naive_cause(&model, method, path, query, body);
+        check(buf_text(&rules), &(struct example){line.data, header, cause}, 1);
+        seen[cause]++;
+    }
+    assert_true(seen[CAUSE_NONE] > 500 && seen[NOT_LISTED] > 500 &&
+                seen[CAUSE_QUERY_NOT_ALLOWED] > 500 && seen[CAUSE_BODY_TOO_LARGE] > 500);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +301,7 @@ int main(void)
         cmocka_unit_test(placeholders_are_replaced),
         cmocka_unit_test(other_credentials_are_refused),
         cmocka_unit_test(patterns_match_as_the_definition_does),
+        cmocka_unit_test(rules_agree_with_a_naive_reference),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
