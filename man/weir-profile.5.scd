@@ -75,11 +75,11 @@ Quotes
 
 Expansion
 	*~* at the start of a value is the home folder, and *${*_NAME_*}* is a
-	variable of the host. What they expand to is
-	never split or read as a pattern. Except in *set*, an empty variable
-	counts as missing. weir defines three itself: *PROFILE_DIR*, the folder
-	of this file; and *GIT_ROOT* and *GIT_COMMON_DIR*, for a checkout that
-	git's own back-link confirms and that does not hold the home folder.
+	variable of the host. What they expand to is never split or read as a
+	pattern. Except in *set*, an empty variable counts as missing. weir
+	defines three itself: *PROFILE_DIR*, the folder of this file; and
+	*GIT_ROOT* and *GIT_COMMON_DIR*, for a checkout that git's own back-link
+	confirms and that does not hold the home folder.
 
 	*$*_NAME_, *$(*_NAME_*)*, *%*_NAME_*%*, *{*_NAME_*}* and *~*_USER_ are
 	plain text. In a path they draw a note at start, unless the path exists
@@ -90,10 +90,15 @@ Paths
 	folder, once, at start. It matches a leading dot in *hide*, *protect* and
 	*path*, and not in a grant. *\*\** is an error.
 
+	An option's path is taken as it is if it exists, and otherwise gets
+	expansion, *\** and *?* as here. If it exists, *--hide* hides both
+	readings, since an earlier run can choose which names exist.
+
 Optional values
 	A missing path, program or variable is an error, unless the value starts
 	with *?*. Then the value is left out. *request*, *query* and *model*
-	cannot be optional, since leaving one out could lift the rule.
+	cannot be optional, since leaving one out could lift the rule. A value
+	of *protect* is always optional.
 
 Switches, sizes and times
 	*yes* or *no*. *512K*, *1.5G*, in powers of 1024. *90s*, *1h30m*, with
@@ -254,6 +259,7 @@ address. Otherwise *connect*(2) fails with EACCES.
 
 *program* = _PROGRAM_, ...
 	Required. A name on *PATH* at start, a path, or *\** for any program. A
+	name or path with a *\** in it stands for each program that matches. A
 	program is known by its file, not by its name.
 
 	A script stands for its interpreter, so every script that this
@@ -288,7 +294,9 @@ rules. *--allow* for an address that an endpoint lists, or covers with a
 wildcard, a block or a range, gives the program that address alone, under that
 endpoint's rules and level. The endpoint's own programs keep it, and as with
 any exact name, it may then lead to a private address. A range of
-ports is refused if such rules cover only a part of it.
+ports is refused if such rules cover only a part of it. One *--allow* does not
+cover another in this way: with *--allow curl=\*.test --allow git=a.test*, only
+git reaches a.test.
 
 A name that resolves to the host itself, or to a link-local address, is refused
 after the lookup. Say *localhost* or *connect-to* if you mean it.
@@ -356,9 +364,10 @@ gRPC does not work there.
 	recorded, but left out of the summary and of *--fail-on-deny*.
 
 *proxy* = *http://*[_USER_:_PASSWORD_@]_HOST_[:_PORT_]
-	An upstream proxy for all but loopback, or *none*. By default, port 80
-	follows the host's *http_proxy* and every other its *https_proxy*, less
-	*no_proxy*; upper case works too. *weirctl show* leaves the password out.
+	An upstream proxy for all but loopback, or *none*. _PORT_ is 80 unless
+	given. By default, connections to port 80 follow the host's *http_proxy*
+	and all others its *https_proxy*, less *no_proxy*; upper case works too.
+	*weirctl show* leaves the password out.
 
 *ca* = _FILE_, ...
 	Further CA certificates, trusted inside and upstream. The default is the
