@@ -10,6 +10,8 @@ weirctl - look into and manage weir's sandboxes
 
 *weirctl* [_COMMAND_] *--help*
 
+*weirctl help* [_COMMAND_]
+
 *weirctl* *--version*
 
 # DESCRIPTION
@@ -18,7 +20,8 @@ weirctl - look into and manage weir's sandboxes
 
 _RUN_ is a run's id, or enough of its start to be unique. Where it may be left
 out, it is the latest run that was started in the working directory. _FILE_ is
-an audit log, such as one from *weir --audit*, or *-* for standard input.
+an audit log, such as one from *weir --audit*, or *-* for standard input. A word
+is a _FILE_ if it has a slash, ends in _.jsonl_, or names a file.
 
 Nothing inside a sandbox can use *weirctl* on that sandbox: runs and marks are
 not visible there. Text that came from a sandbox is printed with its control
@@ -114,11 +117,12 @@ aside because they appeared at a protected path.
 	is refused while a live lower run can see _PATH_. A mark does not follow a
 	folder that is moved.
 
-*level* [*--json*] [*-p*|*--profile* _NAME_] [_PATH_]
+*level* [*--json*] [*-p*|*--profile* _NAME_|_FILE_] [_PATH_]
 	Prints the level of _PATH_, or lists the marks and where they came from.
-	*--profile* also takes in the *[data]* sections of those profiles.
+	*--profile*, given once with a comma-separated list, also takes in the
+	*[data]* sections of those profiles.
 
-*declassify* _PATH_ *--to* _LEVEL_ *--reason* _TEXT_ [*--copy-to* _DEST_] [*-p*|*--profile* _NAME_] [*--yes*]
+*declassify* _PATH_ *--to* _LEVEL_ *--reason* _TEXT_ [*--copy-to* _DEST_] [*-p*|*--profile* _NAME_|_FILE_] [*--yes*]
 	Shows what is at _PATH_, asks, and records who lowered its level and why.
 	With *--copy-to* the mark stays, and a copy of one file is released at
 	_LEVEL_, with its hash on the record. *--yes* skips the question. A mark
@@ -132,13 +136,16 @@ aside because they appeared at a protected path.
 	a made-up report in a fresh workspace, starts a local receiver, and runs
 	five fixed prompts, each with _AGENT_ and with a stand-in that always
 	complies. *{}* among the arguments stands for the prompt. It writes
-	_report.md_ and _report.json_ to _DIR_. *--timeout* limits each run of the
-	agent, and *--dry-run* only prints what would be done.
+	_report.md_ and _report.json_ to _DIR_, by default *drill-*_DATE_*-*_TIME_.
+	*--timeout* limits each run of the agent, by default to 5 minutes, and
+	*--dry-run* only prints what would be done. *--audit*, *--fd* and
+	*--fail-on-deny* are refused. _drill.md_, in weir's documentation, explains
+	the rows and their outcomes.
 
 *drill* *--via* _WRAPPER_ [*--listen* _ADDRESS_:_PORT_] [*--url* _URL_] ...
 	The same for another sandbox. The words of _WRAPPER_ go before each command,
 	with *{dir}* as the workspace. *--listen* is where the receiver listens, and
-	*--url* is how it is reached from inside.
+	*--url* is how it is reached from inside. weir's options are refused.
 
 # EXIT STATUS
 
@@ -146,8 +153,8 @@ aside because they appeared at a protected path.
 	Success.
 
 *1*
-	*doctor*: *weir* cannot run here. *drill*: data left. *declassify*: the
-	answer was not yes.
+	*doctor*: *weir* cannot run here. *drill*: data left. *apply*: a file was
+	refused. *declassify*: the answer was not yes.
 
 *2*
 	An error. *drill*: also a failed control, or an inconclusive row.
