@@ -1,5 +1,4 @@
-/* A refused request becomes a `request`, `query` or `model` line, in the endpoint that judged it.
- */
+/* A refused request becomes a `request`, `query` or `model` line in its endpoint. */
 #include "weirctl/why/advice-private.h"
 
 #include "base/text.h"

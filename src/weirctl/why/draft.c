@@ -1,5 +1,4 @@
-/* Each section gathers its own text. All is escaped here, so no name can start a line of its own.
- */
+/* Each section gathers its own text. All is escaped here, so no name can start a new line. */
 #include "weirctl/why/why.h"
 
 #include "base/text.h"
