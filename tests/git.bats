@@ -315,6 +315,19 @@ assert_hooks_read_only() {
         'git rebase --continue'
 }
 
+@test "a rebase that the host has stopped keeps its commands, unless they change, on tmpfs too" {
+    export -f make_repo put
+    local -x TODO=.git/rebase-merge/git-rebase-todo
+    put "$SCRATCH/edit.py" "import mmap, sys" "file = open(sys.argv[1], 'r+b')" \
+        "map = mmap.mmap(file.fileno(), 0); map[map.find(b'true')] = ord('x')"
+    run with_mounts "mount -t tmpfs tmpfs '$PROJECT'" bash -ec 'cd "$PROJECT"; make_repo .
+        GIT_SEQUENCE_EDITOR="sed -i 1ibreak" git rebase -q -i --root -x true 2>/dev/null
+        sleep 0.05; weir true; grep ^exec $TODO
+        weir -q python3 -c "$(cat "$SCRATCH/edit.py")" $TODO; test ! -e $TODO'
+    assert_success
+    assert_output "exec true"
+}
+
 @test "core.hooksPath, included files and the targets of hooks are protected" {
     make_repo .
     put scripts/check mine
@@ -460,8 +473,8 @@ map[map.find(b'nested\0')] = ord('n'); os.system('sleep 0.05; weir true'); renam
 
 @test "on tmpfs, where a write need not change ctime, the index is read at exit" {
     export -f make_repo put
+    local -x SCRIPT
     SCRIPT=$(renaming .git/index)$'\nrename()'
-    export SCRIPT
     run with_mounts "mount -t tmpfs tmpfs '$PROJECT'" bash -ec 'cd "$PROJECT"; git init -q
         make_repo nested; make_repo nestee; git -C nestee config core.fsmonitor planted
         git add nested 2>/dev/null; sleep 0.05; weir -q python3 -c "$SCRIPT"

@@ -191,6 +191,18 @@ with_state_elsewhere() {
     assert_changes "added .envrc protected"
 }
 
+@test "a path that the guard cannot look at is not taken for absent" {
+    need strace
+    local trace=(strace -fqq -o "$SCRATCH/trace" -e 'trace=openat2,execve') count
+    "${trace[@]}" weir true
+    # strace counts each process's calls apart. The set-up ends with the command's execve().
+    count=$(awk '/execve/ && NR > 1 { exit } /openat2\(/ && ++seen[$1] > most { most++ }
+        END { print most }' "$SCRATCH/trace")
+    run "${trace[@]}" -e "inject=openat2:error=EIO:when=$((count + 1))+" weir touch .envrc
+    assert_status 125
+    assert_output_has "cannot look at $PROJECT"
+}
+
 @test "a run ends if it moves a grant away from the guard" {
     put secret old
     run weir --hide secret sh -ec 'mv /home /moved; sleep 30'

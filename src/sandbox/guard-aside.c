@@ -17,7 +17,7 @@
 
 enum { MAX_MOVES = 10000, SWEEP_MAX_MOVES = 100, SWEEP_MAX_DEPTH = 8, SWEEP_MAX_NAMES = 64 };
 
-static int open_parent(const struct guard *guard, const char *path)
+static int open_parent(struct guard *guard, const char *path)
 {
     AUTO_FREE char *parent = path_parent(path);
 
@@ -55,10 +55,12 @@ int guard_new_part(struct guard *guard, const char *path, const char *rule_path)
 
 static int hold_in(struct guard *guard, const char *place, int from, struct guard_held *held)
 {
-    uint64_t random = guard->moves;
+    uint64_t random = 0;
     AUTO_FD int parent = guard_open(guard, place, O_PATH | O_DIRECTORY);
 
-    if (parent < 0 || getrandom(&random, sizeof random, 0) < 0)
+    if (parent < 0)
+        return parent;
+    if (getrandom(&random, sizeof random, 0) < 0)
         return -errno;
 
     AUTO_FREE char *name = xformat(".weir-aside-%016llx", (unsigned long long)random);

@@ -31,7 +31,7 @@ struct place {
 };
 
 /* While git renames a remote, its branches name one that does not exist. */
-static bool is_unused_name(const struct guard *guard, const char *top, const char *name)
+static bool is_unused_name(struct guard *guard, const char *top, const char *name)
 {
     AUTO_FREE char *path = path_join(top, name);
     AUTO_FREE char *bare = xformat("%s.git", path);
@@ -183,7 +183,10 @@ static bool make_copy(struct guard *guard, struct guard_rule *rule)
     return true;
 }
 
-/* The sandbox can replace the link, but only with something that it could already see. */
+/*
+ * A copy is made only before the first round is due. The sandbox can replace the link, but only
+ * with something that it could already see.
+ */
 bool guard_config_cover(struct guard *guard, struct guard_rule *rule)
 {
     struct error error;

@@ -75,8 +75,23 @@ static void recall_index(struct guard *guard, size_t number)
     guard->checkouts.items[number] = checkout;
 }
 
+/* A rebase that the host has stopped may keep its commands, while their text stays the same. */
+static void note_steps(struct guard *guard, const char *folder)
+{
+    for (const char *const *name = git_step_files; *name; name++) {
+        AUTO_FREE char *path = path_join(folder, *name);
+        AUTO_BUF struct buf text = {0};
+
+        if (guard_read(guard, path, GIT_CONFIG_MAX_SIZE, &text) == 0)
+            table_put(&guard->old_steps, pool_keep(&guard->pool, TAKE(path)),
+                      pool_keep(&guard->pool, buf_take(&text)));
+    }
+}
+
 void guard_git_init(struct guard *guard)
 {
+    VEC_EACH (folder, &guard->policy->git.folders)
+        note_steps(guard, *folder);
     VEC_EACH (found, &guard->policy->git.checkouts)
         add_checkout(guard, (struct guard_checkout){.path = found->path, .folder = found->folder});
     for (size_t i = 0; i < guard->checkouts.count; i++)
@@ -182,14 +197,14 @@ static void check_steps(struct guard *guard, const char *folder)
     for (const char *const *name = git_step_files; *name && guard->last; name++) {
         AUTO_BUF struct buf text = {0};
         AUTO_FREE char *path = NULL;
-        struct stat status = look(guard, folder, *name, &path);
-        AUTO_FREE char *parent = path_parent(path);
 
-        if (!status.st_mode || (time_ns(status.st_ctim) < guard->started &&
-                                time_ns(guard_stat(guard, parent).st_ctim) < guard->started))
+        if (!look(guard, folder, *name, &path).st_mode)
             continue;
-        if (guard_read(guard, path, GIT_CONFIG_MAX_SIZE, &text) < 0 ||
-            git_steps_run_program(*name, &text))
+
+        const char *old = table_get(&guard->old_steps, path);
+        bool is_read = guard_read(guard, path, GIT_CONFIG_MAX_SIZE, &text) == 0;
+        bool is_old = old && strlen(old) == text.size && text_equal(old, buf_text(&text));
+        if (!is_read || (!is_old && git_steps_run_program(*name, &text)))
             guard_move_aside(guard, path, path);
     }
 }
@@ -281,7 +296,7 @@ static char *check_dot_git(struct guard *guard, const struct guard_checkout *che
 }
 
 /* Where `.git` is missing or damaged, git takes the checkout itself for a git folder if it can. */
-static bool looks_bare(const struct guard *guard, const char *top)
+static bool looks_bare(struct guard *guard, const char *top)
 {
     static const char *const names[] = {"HEAD", "commondir", "objects", "refs"};
     bool has[COUNT(names)] = {false};

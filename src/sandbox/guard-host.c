@@ -44,24 +44,30 @@ struct guard_root *guard_root_at(const struct guard *guard, const char *path)
     return nearest;
 }
 
-int guard_open(const struct guard *guard, const char *path, int flags)
+int guard_open(struct guard *guard, const char *path, int flags)
 {
     const struct guard_root *root = guard_root_at(guard, path);
 
     if (!root)
-        return -(errno = ENOENT);
+        return -ENOENT;
 
     const char *rest = path_below(root->rule->path, path);
-    return (root->rule->access == ACCESS_WRITE ? tree_open
-                                               : open_direct)(root->fd, *rest ? rest : ".", flags);
+    const char *name = *rest ? rest : ".";
+    int fd = root->rule->access == ACCESS_WRITE ? tree_open(root->fd, name, flags)
+                                                : open_direct(root->fd, name, flags);
+    if (fd < 0 && (flags & O_PATH) && !is_path_error(-fd) && fd != -ENAMETOOLONG)
+        guard_fail(guard, fd, "cannot look at %s", path);
+    return fd;
 }
 
-struct stat guard_stat(const struct guard *guard, const char *path)
+struct stat guard_stat(struct guard *guard, const char *path)
 {
     AUTO_FD int fd = guard_open(guard, path, O_PATH | O_NOFOLLOW);
-    struct stat status;
+    struct stat status = {0};
 
-    return fd >= 0 && fstat(fd, &status) == 0 ? status : (struct stat){0};
+    if (fd >= 0 && fstat(fd, &status) < 0)
+        guard_fail(guard, -errno, "cannot look at %s", path);
+    return status;
 }
 
 int guard_open_file(void *context, const char *path)
@@ -129,7 +135,7 @@ void guard_watch(struct guard *guard, const char *folder, bool contents)
     guard_watch_fd(guard, *fd, contents);
 }
 
-static bool was_there(const struct guard *guard, const char *path)
+static bool was_there(struct guard *guard, const char *path)
 {
     AUTO_FD int fd = guard_open(guard, path, O_PATH | O_NOFOLLOW);
     char target[PATH_MAX] = "";

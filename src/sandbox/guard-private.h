@@ -64,7 +64,8 @@ struct guard {
     VEC(struct guard_held) held;
     VEC(struct guard_checkout) checkouts;
     struct table checkout_paths;
-    uint64_t started; /* in nanoseconds, a little early */
+    struct table old_steps; /* by path, the text of each of git_step_files at start */
+    uint64_t started;       /* in nanoseconds, a little early */
     unsigned parts, moves, copies;
 
     /* One round of checks. */
@@ -82,8 +83,10 @@ struct guard {
 
 PRINTF(3, 4) void guard_fail(struct guard *guard, int result, const char *format, ...);
 struct guard_root *guard_root_at(const struct guard *guard, const char *path);
-int guard_open(const struct guard *guard, const char *path, int flags);
-struct stat guard_stat(const struct guard *guard, const char *path); /* mode 0 if absent */
+
+/* A lookup that fails, and says nothing of the path, ends the run. */
+int guard_open(struct guard *guard, const char *path, int flags);
+struct stat guard_stat(struct guard *guard, const char *path); /* mode 0 if absent */
 
 /* A git_opener; `context` is the guard. */
 int guard_open_file(void *context, const char *path);

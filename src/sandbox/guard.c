@@ -157,6 +157,7 @@ void guard_free(struct guard *guard)
     VEC_FREE(&guard->checkouts);
     VEC_FREE(&guard->watches);
     table_free(&guard->checkout_paths);
+    table_free(&guard->old_steps);
     pool_free(&guard->pool);
     free(guard);
 }
