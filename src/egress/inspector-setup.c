@@ -32,8 +32,8 @@ static void secret_wipe(struct secret *secret)
 unsigned inspector_schemes(const struct address_rule *address)
 {
     if (address->plain_http)
-        return NOTE_PLAIN;
-    return address->kind == HOST_LOCALHOST ? NOTE_TLS | NOTE_PLAIN : NOTE_TLS;
+        return WIRE_PLAIN;
+    return address->kind == HOST_LOCALHOST ? WIRE_TLS | WIRE_PLAIN : WIRE_TLS;
 }
 
 static void put(struct buf *out, enum setup_key key, const char *value)
@@ -68,7 +68,7 @@ static void put_rules(struct buf *out, const struct endpoint *endpoint)
 
     put(out, SETUP_ENDPOINT, "");
     VEC_EACH (address, &endpoint->addresses)
-        if (http->inspect && inspector_schemes(address) & NOTE_TLS)
+        if (http->inspect && inspector_schemes(address) & WIRE_TLS)
             put_ca_scope(out, address);
     VEC_EACH (rule, &http->requests) {
         put(out, SETUP_METHOD, rule->method);

@@ -4,7 +4,7 @@
 #include "base/buf.h"
 #include "policy/policy.h"
 
-/* NOTE_TLS, NOTE_PLAIN or both: what a client may speak to an inspected address. */
+/* WIRE_TLS, WIRE_PLAIN or both: what a client may speak to an inspected address. */
 unsigned inspector_schemes(const struct address_rule *address);
 
 /*

@@ -14,14 +14,14 @@ struct queued_note {
     struct message_fds fds;
 };
 
-bool note_decode(struct note *note, const char *data, size_t size)
+bool wire_decode(struct wire_note *note, const char *data, size_t size)
 {
     size_t used = sizeof note->is;
 
     if (size < used)
         return false;
     memcpy(&note->is, data, used);
-    for (size_t i = 0; i < NOTE_TEXTS; i++) {
+    for (size_t i = 0; i < WIRE_TEXTS; i++) {
         size_t length = strnlen(data + used, size - used);
 
         if (length == size - used)
@@ -29,13 +29,13 @@ bool note_decode(struct note *note, const char *data, size_t size)
         note->text[i] = length > 0 ? data + used : NULL;
         used += length + 1;
     }
-    return used == size && note->is.type < NOTE_TYPES && note->is.cause < CAUSE_COUNT &&
+    return used == size && note->is.type < WIRE_TYPES && note->is.cause < CAUSE_COUNT &&
            note->is.slot < INSPECT_MAX_CONNECTIONS && note->is.status < 600;
 }
 
 void channel_init(struct channel *channel, int fd)
 {
-    *channel = (struct channel){.fd = fd, .inbox = xresize(NULL, NOTE_MAX_SIZE, 1)};
+    *channel = (struct channel){.fd = fd, .inbox = xresize(NULL, WIRE_MAX_SIZE, 1)};
 }
 
 static void drop_first(struct channel *channel)
@@ -90,12 +90,13 @@ void channel_close(struct channel *channel)
     free(TAKE(channel->inbox));
 }
 
-void channel_send(struct channel *channel, const struct note *note, const struct message_fds *fds)
+void channel_send(struct channel *channel, const struct wire_note *note,
+                  const struct message_fds *fds)
 {
     struct queued_note *queued = xalloc(sizeof *queued);
 
     buf_add(&queued->bytes, &note->is, sizeof note->is);
-    for (size_t i = 0; i < NOTE_TEXTS; i++) {
+    for (size_t i = 0; i < WIRE_TEXTS; i++) {
         const char *text = note->text[i] ? note->text[i] : "";
 
         buf_add(&queued->bytes, text, strlen(text) + 1);
@@ -108,18 +109,18 @@ void channel_send(struct channel *channel, const struct note *note, const struct
         channel_flush(channel);
 }
 
-int channel_receive(struct channel *channel, struct note *note, struct message_fds *fds)
+int channel_receive(struct channel *channel, struct wire_note *note, struct message_fds *fds)
 {
-    ssize_t size = message_receive(channel->fd, channel->inbox, NOTE_MAX_SIZE, fds);
+    ssize_t size = message_receive(channel->fd, channel->inbox, WIRE_MAX_SIZE, fds);
 
     if (size == -EAGAIN)
         return -EAGAIN;
-    if (size == -EMFILE && fds) { /* the bytes did arrive, and only NOTE_OPEN has descriptors */
-        *note = (struct note){0};
+    if (size == -EMFILE && fds) { /* the bytes did arrive, and only WIRE_OPEN has descriptors */
+        *note = (struct wire_note){0};
         memcpy(&note->is, channel->inbox, sizeof note->is);
         return 0;
     }
     if (size == 0 || size == -ECONNRESET)
         return -EPIPE;
-    return size > 0 && note_decode(note, channel->inbox, size) ? 0 : -EBADMSG;
+    return size > 0 && wire_decode(note, channel->inbox, size) ? 0 : -EBADMSG;
 }

@@ -3,7 +3,7 @@
  *
  * weir-inspect starts with its set-up in a memory file, as a run of KEY VALUE NUL. All else is a
  * note on a SOCK_SEQPACKET socket. A connection is known by its slot, which the supervisor picks
- * and uses again only after NOTE_CLOSED.
+ * and uses again only after WIRE_CLOSED.
  */
 #pragma once
 
@@ -34,21 +34,21 @@ enum setup_key {
     SETUP_UPGRADE = 'u',
 };
 
-enum note_type {
+enum wire_type {
     /* From the supervisor */
-    NOTE_OPEN,   /* slot, endpoint, port, flags, TEXT_HOST; the client's and upstream sockets */
-    NOTE_LOGGED, /* slot; `cause` is nonzero if the request could not be recorded */
+    WIRE_OPEN,   /* slot, endpoint, port, flags, TEXT_HOST; the client's and upstream sockets */
+    WIRE_LOGGED, /* slot; `cause` is nonzero if the request could not be recorded */
 
     /* From weir-inspect */
-    NOTE_READY,   /* TEXT_CERTIFICATE, if there is a CA; or TEXT_FAILURE */
-    NOTE_REQUEST, /* slot, cause, status, flags, TEXT_METHOD to TEXT_REASON */
-    NOTE_CLOSED,  /* slot, bytes, TEXT_FAILURE; `cause` if the TLS handshake was refused */
-    NOTE_TYPES,
+    WIRE_READY,   /* TEXT_CERTIFICATE, if there is a CA; or TEXT_FAILURE */
+    WIRE_REQUEST, /* slot, cause, status, flags, TEXT_METHOD to TEXT_REASON */
+    WIRE_CLOSED,  /* slot, bytes, TEXT_FAILURE; `cause` if the TLS handshake was refused */
+    WIRE_TYPES,
 };
 
-enum note_flag { NOTE_TLS = 1, NOTE_PLAIN = 2 };
+enum wire_flag { WIRE_TLS = 1, WIRE_PLAIN = 2 };
 
-enum note_text {
+enum wire_text {
     TEXT_METHOD,
     TEXT_PATH,
     TEXT_QUERY_NAMES,
@@ -57,25 +57,25 @@ enum note_text {
     TEXT_HOST,
     TEXT_CERTIFICATE,
     TEXT_FAILURE,
-    NOTE_TEXTS,
+    WIRE_TEXTS,
 };
 
-struct note_numbers {
+struct wire_numbers {
     uint32_t type, slot, endpoint, cause;
     uint16_t port, status;
     uint32_t flags;
     uint64_t bytes_out, bytes_in;
 };
 
-struct note {
-    struct note_numbers is;
-    const char *text[NOTE_TEXTS]; /* NULL and "" both arrive as NULL */
+struct wire_note {
+    struct wire_numbers is;
+    const char *text[WIRE_TEXTS]; /* NULL and "" both arrive as NULL */
 };
 
-#define NOTE_MAX_SIZE 131072
+#define WIRE_MAX_SIZE 131072
 
 /* False unless the bytes are a note whose numbers are in range. The texts point into `data`. */
-bool note_decode(struct note *note, const char *data, size_t size);
+bool wire_decode(struct wire_note *note, const char *data, size_t size);
 
 /* A socket with a queue before it, so that sending never blocks. */
 struct channel {
@@ -92,7 +92,8 @@ void channel_attach(struct channel *channel, struct event_base *loop, event_call
 void channel_close(struct channel *channel);
 
 /* Takes over `fds`, which may be NULL. A failure shuts the socket, so both readers see its end. */
-void channel_send(struct channel *channel, const struct note *note, const struct message_fds *fds);
+void channel_send(struct channel *channel, const struct wire_note *note,
+                  const struct message_fds *fds);
 
 /* Sends what the socket will take. True if nothing is left. */
 bool channel_flush(struct channel *channel);
@@ -101,4 +102,4 @@ bool channel_flush(struct channel *channel);
  * 0, -EAGAIN, -EPIPE at the end, or -EBADMSG. The note is good until the next call. Descriptors
  * that did not fit in this process are missing from `fds`, which may be NULL.
  */
-int channel_receive(struct channel *channel, struct note *note, struct message_fds *fds);
+int channel_receive(struct channel *channel, struct wire_note *note, struct message_fds *fds);

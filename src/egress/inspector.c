@@ -25,7 +25,7 @@
 #define FINISH_LIMIT_MS 3000
 #define NOTES_PER_TURN 64
 
-/* Each connection has at most a NOTE_OPEN and a NOTE_LOGGED, and a late one for its forerunner. */
+/* Each connection has at most a WIRE_OPEN and a WIRE_LOGGED, and a late one for its forerunner. */
 #define MAX_QUEUED ((size_t)3 * INSPECT_MAX_CONNECTIONS)
 
 struct inspector {
@@ -88,7 +88,7 @@ static int start(struct inspector *inspector)
     return 0;
 }
 
-static void release(struct inspection *slot, const struct note *note)
+static void release(struct inspection *slot, const struct wire_note *note)
 {
     struct inspection ended = *slot;
 
@@ -98,7 +98,7 @@ static void release(struct inspection *slot, const struct note *note)
 
 static void stop(struct inspector *inspector)
 {
-    const struct note lost = {.text[TEXT_FAILURE] = "weir-inspect has ended"};
+    const struct wire_note lost = {.text[TEXT_FAILURE] = "weir-inspect has ended"};
 
     if (inspector->pid > 0) {
         kill(inspector->pid, SIGKILL);
@@ -112,12 +112,12 @@ static void stop(struct inspector *inspector)
 }
 
 static void record_request(struct inspector *inspector, const struct inspection *slot,
-                           const struct note *note)
+                           const struct wire_note *note)
 {
     bool denied = note->is.cause != CAUSE_NONE;
     const struct audit_request request = {
         .method = note->text[TEXT_METHOD],
-        .scheme = note->is.flags & NOTE_TLS ? "https" : "http",
+        .scheme = note->is.flags & WIRE_TLS ? "https" : "http",
         .path = note->text[TEXT_PATH],
         .query_names = note->text[TEXT_QUERY_NAMES],
         .model = note->text[TEXT_MODEL],
@@ -129,26 +129,27 @@ static void record_request(struct inspector *inspector, const struct inspection 
                                decide_is_ignored(inspector->policy, slot->destination)),
     };
     bool failed = audit_request(inspector->audit, slot->connection, &request) < 0;
-    const struct note reply = {.is = {.type = NOTE_LOGGED, .slot = note->is.slot, .cause = failed}};
+    const struct wire_note reply = {
+        .is = {.type = WIRE_LOGGED, .slot = note->is.slot, .cause = failed}};
 
     if (inspector->loop)
         channel_send(&inspector->channel, &reply, NULL);
 }
 
 /* False if the note has no place here. */
-static bool handle(struct inspector *inspector, const struct note *note)
+static bool handle(struct inspector *inspector, const struct wire_note *note)
 {
     if (!inspector->ready)
-        return inspector->ready = note->is.type == NOTE_READY && !note->text[TEXT_FAILURE];
+        return inspector->ready = note->is.type == WIRE_READY && !note->text[TEXT_FAILURE];
     if (note->is.slot >= inspector->slots.count || inspector->channel.queued > MAX_QUEUED)
         return false;
 
     struct inspection *slot = &inspector->slots.items[note->is.slot];
-    if (slot->done && note->is.type == NOTE_REQUEST) {
+    if (slot->done && note->is.type == WIRE_REQUEST) {
         record_request(inspector, slot, note);
         return true;
     }
-    if (!slot->done || note->is.type != NOTE_CLOSED)
+    if (!slot->done || note->is.type != WIRE_CLOSED)
         return false;
     if (note->is.cause != CAUSE_NONE) /* it was refused whether or not this is recorded */
         (void)audit_denied(inspector->audit, slot->connection, cause_name(note->is.cause),
@@ -160,7 +161,7 @@ static bool handle(struct inspector *inspector, const struct note *note)
 static void on_readable(UNUSED int fd, UNUSED short what, void *context)
 {
     struct inspector *inspector = context;
-    struct note note;
+    struct wire_note note;
 
     for (int i = 0; i < NOTES_PER_TURN; i++) {
         int result = channel_receive(&inspector->channel, &note, NULL);
@@ -178,7 +179,7 @@ static void on_readable(UNUSED int fd, UNUSED short what, void *context)
 }
 
 /* Only for before and after the loop. */
-static int await_note(struct inspector *inspector, struct note *note, int64_t deadline)
+static int await_note(struct inspector *inspector, struct wire_note *note, int64_t deadline)
 {
     for (int64_t left; (left = deadline - steady_ms()) > 0;) {
         struct pollfd watched = {.fd = inspector->channel.fd, .events = POLLIN};
@@ -193,7 +194,7 @@ static int await_note(struct inspector *inspector, struct note *note, int64_t de
 
 static int start_now(struct inspector *inspector, struct trust *trust, struct error *error)
 {
-    struct note note = {0};
+    struct wire_note note = {0};
     int result = start(inspector);
 
     if (result == 0)
@@ -249,7 +250,7 @@ int inspector_new(struct inspector **inspector, const struct policy *policy, con
     unsigned schemes = inspected_schemes(policy);
 
     *inspector = NULL;
-    if ((schemes & NOTE_TLS || policy->ca_files.count > 0) && trust_load(trust, policy, error) < 0)
+    if ((schemes & WIRE_TLS || policy->ca_files.count > 0) && trust_load(trust, policy, error) < 0)
         return -error->code;
     if (schemes) {
         struct inspector *made = xalloc(sizeof *made);
@@ -257,7 +258,7 @@ int inspector_new(struct inspector **inspector, const struct policy *policy, con
         made->policy = policy;
         made->endpoint_count = policy->endpoints.count;
         made->setup_fd = -1;
-        if (prepare(made, schemes & NOTE_TLS, trust, env, error) < 0) {
+        if (prepare(made, schemes & WIRE_TLS, trust, env, error) < 0) {
             inspector_free(made);
             return -error->code;
         }
@@ -313,12 +314,12 @@ int inspector_serve(struct inspector *inspector, const struct inspection *inspec
         return endpoint < 0 ? endpoint : slot;
 
     const struct ip_text address = ip_text(&to->ip);
-    const struct note note = {.is = {.type = NOTE_OPEN,
-                                     .slot = slot,
-                                     .endpoint = endpoint,
-                                     .port = to->port,
-                                     .flags = inspector_schemes(inspection->verdict->address)},
-                              .text[TEXT_HOST] = *to->name ? to->name : address.text};
+    const struct wire_note note = {.is = {.type = WIRE_OPEN,
+                                          .slot = slot,
+                                          .endpoint = endpoint,
+                                          .port = to->port,
+                                          .flags = inspector_schemes(inspection->verdict->address)},
+                                   .text[TEXT_HOST] = *to->name ? to->name : address.text};
     inspector->slots.items[slot] = *inspection;
     channel_send(&inspector->channel, &note, &fds);
     fds.count = 0;
@@ -328,7 +329,7 @@ int inspector_serve(struct inspector *inspector, const struct inspection *inspec
 void inspector_free(struct inspector *inspector)
 {
     int64_t deadline = steady_ms() + FINISH_LIMIT_MS;
-    struct note note;
+    struct wire_note note;
     bool busy = false;
 
     if (!inspector)

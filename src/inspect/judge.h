@@ -11,7 +11,7 @@ struct site {
     const struct rules *rules;
     char host[HOST_NAME_SIZE]; /* the name granted, or an IP address */
     uint16_t port;
-    unsigned schemes; /* NOTE_TLS, NOTE_PLAIN or both */
+    unsigned schemes; /* WIRE_TLS, WIRE_PLAIN or both */
 };
 
 /*

@@ -20,7 +20,7 @@ static void on_note(UNUSED int fd, UNUSED short what, void *context)
 
     for (int i = 0; i < NOTES_PER_TURN; i++) {
         CLEANUP(message_fds_close) struct message_fds fds = {0};
-        struct note note;
+        struct wire_note note;
         int result = channel_receive(&service->channel, &note, &fds);
 
         if (result == -EAGAIN)
@@ -52,7 +52,7 @@ static int make_authority(struct service *service, struct buf *pem, struct error
         return error_set(error, EINVAL, "cannot make the run's CA: %s",
                          reason ? reason : "OpenSSL gives no reason");
     }
-    if (pem->size > NOTE_MAX_SIZE / 2)
+    if (pem->size > WIRE_MAX_SIZE / 2)
         return error_set(error, E2BIG, "too many names are inspected for one CA; use *.NAME");
     return 0;
 }
@@ -96,8 +96,8 @@ int main(void)
     channel_init(&service.channel, INSPECT_CHANNEL_FD);
 
     bool started = start(&service, &pem, &error) == 0;
-    const struct note ready = {
-        .is.type = NOTE_READY,
+    const struct wire_note ready = {
+        .is.type = WIRE_READY,
         .text = {[TEXT_CERTIFICATE] = started ? pem.data : NULL, [TEXT_FAILURE] = error.message}};
     channel_send(&service.channel, &ready, NULL);
 

@@ -22,16 +22,16 @@ static void ask_to_log(struct session *session)
 
     query_names(exchange->request.query, &names);
 
-    const struct note note = {.is = {.type = NOTE_REQUEST,
-                                     .slot = session->slot,
-                                     .cause = exchange->judgement.cause,
-                                     .status = exchange->judgement.status,
-                                     .flags = session->client.tls ? NOTE_TLS : NOTE_PLAIN},
-                              .text = {[TEXT_METHOD] = exchange->request.method,
-                                       [TEXT_PATH] = exchange->request.path,
-                                       [TEXT_QUERY_NAMES] = names.data,
-                                       [TEXT_MODEL] = exchange->judgement.model,
-                                       [TEXT_REASON] = exchange->judgement.reason}};
+    const struct wire_note note = {.is = {.type = WIRE_REQUEST,
+                                          .slot = session->slot,
+                                          .cause = exchange->judgement.cause,
+                                          .status = exchange->judgement.status,
+                                          .flags = session->client.tls ? WIRE_TLS : WIRE_PLAIN},
+                                   .text = {[TEXT_METHOD] = exchange->request.method,
+                                            [TEXT_PATH] = exchange->request.path,
+                                            [TEXT_QUERY_NAMES] = names.data,
+                                            [TEXT_MODEL] = exchange->judgement.model,
+                                            [TEXT_REASON] = exchange->judgement.reason}};
     channel_send(&session->service->channel, &note, NULL);
     session_enter(session, STATE_LOG);
 }
@@ -59,7 +59,7 @@ static void judge(struct session *session, const char *fault)
     bool allowed = !fault || refuse_unframed(exchange, fault);
 
     body_begin(&exchange->body, request->framing, request->length, false);
-    if (!session->client.tls && !(session->site.schemes & NOTE_PLAIN))
+    if (!session->client.tls && !(session->site.schemes & WIRE_PLAIN))
         allowed = judge_refuse(&exchange->judgement, CAUSE_PROTOCOL_NOT_ALLOWED,
                                "TLS is required, unless the address is written as http://HOST");
     if (allowed && judge_head(&session->site, request, &exchange->judgement) &&

@@ -106,7 +106,7 @@ static bool sniff(struct session *session)
     }
 
     SSL *tls = NULL;
-    if (session->site.schemes & NOTE_TLS)
+    if (session->site.schemes & WIRE_TLS)
         tls = tls_accept(&session->service->tls, &session->greeting);
     else
         session->greeting.cause = CAUSE_PROTOCOL_NOT_ALLOWED;
@@ -213,12 +213,12 @@ static bool is_over(const struct session *session)
 
 static void report_closed(struct service *service, uint32_t slot, const struct session *session)
 {
-    const struct note note = {.is = {.type = NOTE_CLOSED,
-                                     .slot = slot,
-                                     .cause = session->greeting.cause,
-                                     .bytes_out = session->server.bytes_written,
-                                     .bytes_in = session->server.bytes_read},
-                              .text[TEXT_FAILURE] = session->failure};
+    const struct wire_note note = {.is = {.type = WIRE_CLOSED,
+                                          .slot = slot,
+                                          .cause = session->greeting.cause,
+                                          .bytes_out = session->server.bytes_written,
+                                          .bytes_in = session->server.bytes_read},
+                                   .text[TEXT_FAILURE] = session->failure};
 
     channel_send(&service->channel, &note, NULL);
 }
@@ -283,7 +283,8 @@ static void on_timer(UNUSED int fd, UNUSED short what, void *context)
     pump(session);
 }
 
-static void open_session(struct service *service, const struct note *note, struct message_fds *fds)
+static void open_session(struct service *service, const struct wire_note *note,
+                         struct message_fds *fds)
 {
     struct session *session = xalloc(sizeof *session);
 
@@ -306,17 +307,17 @@ static void open_session(struct service *service, const struct note *note, struc
     pump(session);
 }
 
-bool service_handle(struct service *service, const struct note *note, struct message_fds *fds)
+bool service_handle(struct service *service, const struct wire_note *note, struct message_fds *fds)
 {
     static char no_room[] = "weir-inspect has run out of descriptors";
     struct session *session = service->sessions[note->is.slot];
 
-    if (note->is.type == NOTE_LOGGED && session && session->state == STATE_LOG) {
+    if (note->is.type == WIRE_LOGGED && session && session->state == STATE_LOG) {
         request_logged(session, note->is.cause == 0);
         pump(session);
         return true;
     }
-    if (note->is.type != NOTE_OPEN || session ||
+    if (note->is.type != WIRE_OPEN || session ||
         note->is.endpoint >= service->setup.endpoints.count)
         return false;
     if (fds->count == 2 && note->text[TEXT_HOST])

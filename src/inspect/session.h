@@ -26,8 +26,8 @@ struct service {
     size_t held; /* bytes of all the bodies that wait to be judged or sent */
 };
 
-/* Takes over the descriptors of a NOTE_OPEN. False if the note has no place here. */
-bool service_handle(struct service *service, const struct note *note, struct message_fds *fds);
+/* Takes over the descriptors of a WIRE_OPEN. False if the note has no place here. */
+bool service_handle(struct service *service, const struct wire_note *note, struct message_fds *fds);
 void service_end_all(struct service *service);
 
 /* The rest is shared by session.c, request.c and response.c. */

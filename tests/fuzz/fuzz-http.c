@@ -72,12 +72,12 @@ static void check_forwarded(const char *rules, struct buf *got, size_t allowed)
 /* Plays the supervisor. Returns how many requests it has recorded as allowed. */
 static size_t answer_notes(struct channel *channel)
 {
-    const struct note logged = {.is.type = NOTE_LOGGED};
-    struct note note;
+    const struct wire_note logged = {.is.type = WIRE_LOGGED};
+    struct wire_note note;
     size_t allowed = 0;
 
     while (channel_receive(channel, &note, NULL) == 0) {
-        if (note.is.type == NOTE_REQUEST) {
+        if (note.is.type == WIRE_REQUEST) {
             allowed += note.is.cause == CAUSE_NONE;
             service_handle(&service, &logged, NULL);
         }
@@ -87,8 +87,8 @@ static size_t answer_notes(struct channel *channel)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct note open = {.is = {.type = NOTE_OPEN, .port = 443, .flags = NOTE_PLAIN},
-                                     .text[TEXT_HOST] = "a"};
+    static const struct wire_note open = {
+        .is = {.type = WIRE_OPEN, .port = 443, .flags = WIRE_PLAIN}, .text[TEXT_HOST] = "a"};
     static struct channel supervisor;
     const char *text = (const char *)data;
     const char *cut = memchr(text, 0xff, size);
