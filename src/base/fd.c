@@ -89,6 +89,12 @@ struct dirent *next_entry(DIR *dir)
     } while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
     if (!entry && errno != 0 && !is_path_error(errno))
         die("cannot list a folder to its end: %s", strerror(errno));
+
+    /* Some file systems do not give the type. */
+    struct stat info;
+    if (entry && entry->d_type == DT_UNKNOWN &&
+        fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0)
+        entry->d_type = IFTODT(info.st_mode);
     return entry;
 }
 
