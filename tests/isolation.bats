@@ -72,6 +72,14 @@ privileges() {
     assert_equal "$(probe syscall chroot 0)" EFAULT
 }
 
+@test "a file's blocks cannot be swapped for another's" {
+    local request
+    for request in 0xc028660f 0xc0c0586d 0xc020f509; do
+        assert_equal "$(weir probe syscall ioctl -1 $request)" EPERM
+        assert_equal "$(probe syscall ioctl -1 $request)" EBADF
+    done
+}
+
 @test "an unknown system call gets ENOSYS, and does not end the program" {
     assert_equal "$(weir probe syscall 1000)" ENOSYS
 }

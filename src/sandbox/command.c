@@ -17,7 +17,8 @@ static unsigned filter_parts(const struct sandbox_plan *plan)
 {
     const struct policy *policy = plan->view.policy;
 
-    return FILTER_BROKER | (plan->landlock.signals ? 0 : FILTER_GROUP_SIGNALS) |
+    return FILTER_BROKER | FILTER_NO_OTHER_NETWORKS |
+           (plan->landlock.signals ? 0 : FILTER_GROUP_SIGNALS) |
            (plan->landlock.sockets ? 0 : FILTER_NO_UNIX_DATAGRAMS) |
            (policy->allow_ptrace ? 0 : FILTER_NO_PTRACE) |
            (policy->allow_namespaces ? 0 : FILTER_NO_NAMESPACES) |

@@ -33,6 +33,7 @@
 #define HAS_FLAG(index, flag) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, flag, flag)
 #define LACKS_FLAG(index, flag) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, flag, 0)
 #define TYPE_IS(type) SCMP_CMP(1, SCMP_CMP_MASKED_EQ, 0xf, type)
+#define REQUEST_IS(type, number) SCMP_CMP(1, SCMP_CMP_MASKED_EQ, 0xffff, (type) << 8 | (number))
 #define ABOVE(index, value) SCMP_CMP(index, SCMP_CMP_GT, value, 0)
 #define EXACTLY(index, value) SCMP_CMP(index, SCMP_CMP_EQ, value, 0)
 
@@ -78,7 +79,7 @@ static void add_calls(uint32_t action, const char *calls)
 }
 
 /* Every way to a network but TCP, UDP and Unix sockets, and every way round connect(). */
-static void refuse_other_networks(void)
+static void part_no_other_networks(void)
 {
     static const int inet[] = {AF_INET, AF_INET6};
     static const int netlink[] = {NETLINK_XFRM, NETLINK_AUDIT, NETLINK_NETFILTER};
@@ -109,12 +110,16 @@ static void part_always(void)
 {
     enum { IOPRIO_WHO_PGRP = 2 };
 
-    refuse_other_networks();
-
     /* Typing into the terminal, and changing its driver. */
     REFUSE(EPERM, "ioctl", INT_IS(1, TIOCSTI));
     REFUSE(EPERM, "ioctl", INT_IS(1, TIOCLINUX));
     REFUSE(EPERM, "ioctl", INT_IS(1, TIOCSETD));
+
+    /* A defragmenter's swap of blocks can change a file and not its ctime, which the guard goes by.
+     */
+    REFUSE(EPERM, "ioctl", REQUEST_IS('f', 15));  /* EXT4_IOC_MOVE_EXT */
+    REFUSE(EPERM, "ioctl", REQUEST_IS('X', 109)); /* XFS_IOC_SWAPEXT */
+    REFUSE(EPERM, "ioctl", REQUEST_IS(0xf5, 9));  /* F2FS_IOC_MOVE_RANGE */
 
     /* The caller's process group has members outside. */
     REFUSE(EPERM, "setpriority", INT_IS(0, PRIO_PGRP), INT_IS(1, 0));
@@ -242,6 +247,7 @@ static const struct part {
     bool is_allow_list;
 } parts[] = {
     {"always", part_always, false},
+    {"no_other_networks", part_no_other_networks, false},
     {"broker", part_broker, false},
     {"group_signals", part_group_signals, false},
     {"no_unix_datagrams", part_no_unix_datagrams, false},

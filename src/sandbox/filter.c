@@ -29,6 +29,7 @@ static const struct {
 } chain[] = {
     PART(0, filter_allow_list),
     PART(0, filter_always),
+    PART(FILTER_NO_OTHER_NETWORKS, filter_no_other_networks),
     PART(FILTER_BROKER, filter_broker),
     PART(FILTER_GROUP_SIGNALS, filter_group_signals),
     PART(FILTER_NO_UNIX_DATAGRAMS, filter_no_unix_datagrams),
