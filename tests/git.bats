@@ -335,12 +335,15 @@ assert_hooks_read_only() {
     ln -s ../../scripts/check .git/hooks/pre-commit
     git config core.hooksPath tools/hooks
     git config include.path ../shared.config
+    git config --add include.path "~$USER/project/named.config"
     git config --global core.hooksPath .githooks
     run weir sh -c 'echo x >scripts/check; echo x >tools/hooks/pre-push; echo x >shared.config
+        echo x >named.config
         mkdir d; echo x >d/pre-push; mv d .githooks'
     assert_file scripts/check mine
     assert_file tools/hooks/pre-push mine
     assert_absent shared.config
+    assert_absent named.config
     assert_absent .githooks
 }
 

@@ -217,12 +217,13 @@ store() {
     make_repo .
     review 'git commit -q --allow-empty -m Inside; git config core.fsmonitor x; echo x >.envrc
         ln -s d .vscode; git init -q nested; echo x >nested/.git/hooks/pre-commit
+        mkdir nested/.git/remotes; echo "URL: ./planted" >nested/.git/remotes/origin
         mkdir other; echo "gitdir: ../planted" >other/.git; git worktree add -q linked'
     weirctl apply .
     assert_equal "$(git log -1 --format=%s) $(git -C linked branch --show-current)" "Inside linked"
     assert_changes "modified .git/config protected" "added .envrc protected" \
         "added .vscode protected" "added nested/.git/hooks/pre-commit protected" \
-        "added other/.git protected"
+        "added nested/.git/remotes/origin protected" "added other/.git protected"
     weirctl apply nested/.git/hooks .envrc
     assert_equal "$(cat .envrc nested/.git/hooks/pre-commit)" $'x\nx'
 }

@@ -38,8 +38,7 @@ char *git_resolve_worktree(const char *folder, const char *path);
 /* Whether any component is ".git", in either case. */
 bool git_path_is_internal(const char *path);
 
-/* The folders of a git folder in which each file defines a remote, in a form older than `config`.
- */
+/* The folders of a git folder in which each file defines a remote, as before `config` did. */
 extern const char *const git_remote_folders[];
 
 /* Whether git never runs a hook of this name. */

@@ -12,6 +12,7 @@
 #include "policy/git-memo.h"
 
 #include <errno.h>
+#include <pwd.h>
 #include <sys/stat.h>
 
 #define MAX_INCLUDE_DEPTH 10 /* as in git */
@@ -126,9 +127,16 @@ static void protect_remotes(struct walk *walk, const char *folder)
 static char *expand(const struct walk *walk, const char *value)
 {
     const char *path = text_after(value, ":(optional)") ?: value;
-    const char *below_home = text_after(path, "~/");
+    size_t size = strcspn(path, "/");
 
-    return below_home ? path_join(walk->policy->home, below_home) : xstrdup(path);
+    if (*path != '~')
+        return xstrdup(path);
+
+    AUTO_FREE char *user = xstrndup(path + 1, size - 1);
+    const struct passwd *account = *user ? getpwnam(user) : NULL;
+    if (*user && !account)
+        return xstrdup(path);
+    return path_join(account ? account->pw_dir : walk->policy->home, path + size + !!path[size]);
 }
 
 /* Protects what a file includes, whatever the condition, and collects its core.hooksPath. */

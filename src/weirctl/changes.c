@@ -117,6 +117,15 @@ static const char *step_file(const char *path)
     return NULL;
 }
 
+/* A folder of a git folder, on each of whose files git acts. */
+static bool is_live_folder(const char *name)
+{
+    for (const char *const *remotes = git_remote_folders; *remotes; remotes++)
+        if (text_equal(name, *remotes))
+            return true;
+    return text_equal(name, "hooks");
+}
+
 static bool is_safe_for_git(const struct review *review, const struct review_change *change)
 {
     const struct review_part *part = &review->parts.items[change->part];
@@ -136,7 +145,7 @@ static bool is_safe_for_git(const struct review *review, const struct review_cha
     if (text_equal(name, "HEAD") && !is_internal && !change->old.mode)
         return !host_has(folder, "config") && !host_has(folder, "commondir") &&
                !host_has(folder, "hooks");
-    if (text_equal(name, "hooks"))
+    if (is_live_folder(name))
         return !S_ISLNK(change->mode) || !is_git_folder(review, part, folder);
     if (!is_dot_git && !step &&
         !((is_config || is_commondir) && is_git_folder(review, part, folder)))
@@ -167,8 +176,8 @@ const char *change_protector(struct review *review, const struct review_change *
 
     AUTO_FREE char *folder = path_parent(change->path);
     AUTO_FREE char *above = path_parent(folder);
-    if (text_equal(path_name(folder), "hooks") && !git_hook_is_sample(change->path) &&
-        is_git_folder(review, part, above))
+    bool is_sample = text_equal(path_name(folder), "hooks") && git_hook_is_sample(change->path);
+    if (is_live_folder(path_name(folder)) && !is_sample && is_git_folder(review, part, above))
         return pool_keep(&review->pool, TAKE(folder));
     return is_safe_for_git(review, change) ? NULL : change->path;
 }
