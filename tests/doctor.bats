@@ -89,13 +89,15 @@ both_say() {
     assert_output_has "failed   state folder" XDG_STATE_HOME
 }
 
-@test "a site.ini that stops weir is a failure, with its line" {
+@test "a site.ini that stops weir is shown, with its line" {
     for line in "raed = /usr" "read = ~/absent"; do
         put "$CONFIG/site.ini" "[files]" "$line"
-        both_say "$CONFIG/site.ini:2: " env
+        run weir true
+        assert_status 125
+        run weirctl doctor
+        assert_success
+        assert_output_has "missing  site.ini: $CONFIG/site.ini:2: " "ok       user namespaces"
     done
-    run weirctl doctor
-    assert_output_has "failed   site.ini" "ok       user namespaces"
 }
 
 @test "a sound site.ini passes, also from a folder in which weir would not start" {

@@ -36,7 +36,7 @@ static const struct check {
     {"unix sock_diag", probe_sock_diag, probe_namespaces, true},
     {"overlay", probe_overlay, probe_mounts, true},
     {"Landlock", probe_landlock, NULL, true},
-    {"site.ini", probe_site, NULL, false},
+    {"site.ini", probe_site, NULL, true}, /* what it needs may be there only later, in a CI job */
 };
 
 static enum outcome try_check(size_t index, const enum outcome *earlier, struct error *detail)
