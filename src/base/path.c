@@ -45,5 +45,8 @@ char *path_parent(const char *path)
 
 char *path_join(const char *folder, const char *name)
 {
-    return xformat("%s%s%s", folder, *name && strcmp(folder, "/") != 0 ? "/" : "", name);
+    char *path = xresize(NULL, strlen(folder) + strlen(name) + 2, 1);
+
+    stpcpy(stpcpy(stpcpy(path, folder), *name && strcmp(folder, "/") != 0 ? "/" : ""), name);
+    return path;
 }

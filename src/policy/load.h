@@ -37,8 +37,10 @@ int options_parse(struct options *options, char **args, struct error *error);
 void options_free(struct options *options);
 void options_help(struct buf *out); /* one line for each option */
 
-/* Reads the layers and resolves them against the host. Changes nothing on the host. The
- * policy must be freed even if this fails. */
+/*
+ * Reads the layers and resolves them against the host, where it changes nothing but the memo of a
+ * git index. The policy must be freed even if this fails.
+ */
 int policy_load(struct policy *policy, const struct options *options, struct error *error);
 
 /* Only the order of levels and the [data] sections, from site.ini and `profiles` (or NULL). */

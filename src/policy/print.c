@@ -97,12 +97,12 @@ static void print_files(struct buf *out, const struct policy *policy)
         bool implied =
             (rule->origin.layer == LAYER_IMPLIED && !rule->origin.line) || rule->git_config;
         bool by_link = rule->written && !implied && rule->origin.layer != LAYER_BASE;
-        AUTO_FREE char *target = xformat("really %s", rule->path);
+        AUTO_FREE char *target = by_link ? xformat("really %s", rule->path) : NULL;
 
         buf_add_text(out, implied ? "; " : "");
         print_text(out, access_name(rule->access), rule->access == ACCESS_HIDE && !rule->type,
                    by_link ? rule->written : rule->path, false);
-        end_line(out, rule->origin, by_link ? target : NULL);
+        end_line(out, rule->origin, target);
     }
 }
 

@@ -17,14 +17,10 @@ static char *percent_decode(const char *text, size_t size)
     struct buf out = {0};
 
     for (size_t i = 0; i < size; i++) {
-        char byte = text[i];
+        int escaped = text[i] == '%' && i + 2 < size ? text_hex_byte(text + i + 1) : -1;
 
-        if (byte == '%' && i + 2 < size && isxdigit((unsigned char)text[i + 1]) &&
-            isxdigit((unsigned char)text[i + 2])) {
-            byte = (char)strtoul((char[]){text[i + 1], text[i + 2], '\0'}, NULL, 16);
-            i += 2;
-        }
-        buf_add(&out, &byte, 1);
+        buf_add(&out, &(char){(char)(escaped < 0 ? text[i] : escaped)}, 1);
+        i += escaped < 0 ? 0 : 2;
     }
     if (!memchr(text, ':', size))
         buf_add_text(&out, ":");

@@ -75,12 +75,10 @@ static int scan_variable(struct scanner *scanner, struct error *error)
 static void scan_escape(struct scanner *scanner)
 {
     const char *at = scanner->at;
+    int byte = at[1] == 'x' ? text_hex_byte(at + 2) : -1;
 
-    if (at[1] == 'x' && isxdigit((unsigned char)at[2]) && isxdigit((unsigned char)at[3]) &&
-        (at[2] != '0' || at[3] != '0')) {
-        char byte = (char)strtoul((char[]){at[2], at[3], '\0'}, NULL, 16);
-
-        add_plain(scanner, &byte, 1);
+    if (byte > 0) {
+        add_plain(scanner, &(char){(char)byte}, 1);
         scanner->at += 4;
         return;
     }
@@ -244,8 +242,14 @@ void value_quote_pattern(struct buf *out, const char *pattern)
 
 void value_quote(struct buf *out, const char *text, bool stars)
 {
+    static const char harmless[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
     AUTO_BUF struct buf marked = {0};
 
+    if (*text && !text[strspn(text, harmless)]) { /* nearly all that each start prints */
+        buf_add_text(out, text);
+        return;
+    }
     for (; *text; text++) {
         if (*text == '\\' || (*text == '*' && !stars))
             buf_add(&marked, "\\", 1);
