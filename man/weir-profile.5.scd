@@ -269,7 +269,8 @@ address. Otherwise *connect*(2) fails with EACCES.
 *helpers* = _PATTERN_, ...
 	Programs that have a *program*'s rights while they descend from it. A
 	pattern with no */* is for the file's name, and a folder takes in all
-	below it. A file that the sandbox can write is never a helper.
+	below it; *\** alone is any program. A file that the sandbox can write is
+	never a helper.
 
 	They replace the default. For _PREFIX_/bin/_NAME_, that is the folders
 	whose names start with _NAME_ in _PREFIX_/lib, lib64 and libexec, such as
@@ -306,8 +307,8 @@ in the profiles that have one.
 
 Any of the following keys makes weir end TLS and read each HTTP/1.1 request to
 the endpoint. TLS is then required, unless the address is *http://* or
-*localhost*. A refused request gets status 403, and a *Weir-Reason* header that
-says why. So does one that two parsers could read differently, one whose *Host*
+*localhost*. A refused request gets status 403, the body *Blocked by network
+policy:* _CAUSE_, and a *Weir-Reason* header that says why. So does one that two parsers could read differently, one whose *Host*
 is not the name granted, and one with over 64 KiB or 256 lines of headers. A
 server whose certificate cannot be verified gives 502. HTTP/2 is not offered, so
 gRPC does not work there.
