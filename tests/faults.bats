@@ -212,7 +212,7 @@ whole_or_nothing() {
         grep -vE "^($LEFT_OUT) " >"$SCRATCH/calls"
     grep -q '^seccomp ' "$SCRATCH/calls"
     assert_equal "$(while read -r call count; do
-        for ((; count > 0; count--)); do
+        for ((; count > 0; count -= ${WEIR_TEST_FAULT_STEP:-1})); do
             whole_or_nothing "$call $count" "${trace[@]}" -e "trace=$call" \
                 -e "inject=$call:error=EIO:when=$count" </dev/null
         done
