@@ -50,6 +50,20 @@ silent_modules() {
     assert_equal "$(silent_modules)" ""
 }
 
+@test "docs/security.md gives each trusted part's size, and the boundary stays small" {
+    local part lines stated count=0
+    need gcc
+    while read -r part lines; do
+        [[ $part != reports ]] || continue
+        stated=$(grep -oP "^\| $part \| \K[0-9,]+" "$SRC/docs/security.md" | tr -d ,)
+        ((lines * 100 < stated * 105 && lines * 100 > stated * 95)) ||
+            fail "$part has $lines lines, not ${stated:-those stated}"
+        [[ $part != boundary ]] || ((lines < 8000)) || fail "the boundary has $lines lines"
+        count=$((count + 1))
+    done < <("$SRC/tests/size")
+    assert_equal "$count" 6
+}
+
 @test "these checks see a tree that breaks the layout" {
     cd "$BATS_TEST_TMPDIR"
     put base/up.h '/* Up. */' '#include <sys/stat.h>' '#include <policy/side.h>'
