@@ -190,3 +190,32 @@ need_ipv6() {
     assert_status 143
     assert_output ok
 }
+
+@test "a signal interrupts the slow connect() of the thread that it goes to, and no other" {
+    cat >threads.py <<'PY'
+import ctypes, errno, os, signal, socket, struct, sys, threading, time
+
+libc = ctypes.CDLL(None, use_errno=True)
+address = struct.pack("H", socket.AF_INET) + struct.pack("!H4s8x", 7, socket.inet_aton(sys.argv[1]))
+
+def connect(name, seconds):
+    peer = socket.socket()
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", seconds, 0))
+    libc.connect(peer.fileno(), address, len(address))
+    results[name] = errno.errorcode.get(ctypes.get_errno(), ctypes.get_errno())
+
+def work():
+    os.posix_spawn("/bin/sleep", ["sleep", "1"], {})  # SIGCHLD goes to the thread that forked
+    connect("worker", 20)
+
+results = {}
+signal.signal(signal.SIGCHLD, lambda *_: None)
+worker = threading.Thread(target=work)
+worker.start()
+connect("main", 2)
+worker.join()
+print(results["main"], results["worker"])
+PY
+    run weir --allow "$SILENT_IP:7" python3 threads.py "$SILENT_IP"
+    assert_output "EINPROGRESS EINTR"
+}

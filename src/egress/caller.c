@@ -34,24 +34,29 @@ static int open_folder(pid_t pid)
 }
 
 /* The process's name is the only text of its own here, and its newlines come escaped. */
-static uint64_t status_field(const struct buf *status, const char *label, int base)
+static pid_t process_in(const struct buf *status)
 {
+    static const char label[] = "\nTgid:";
     const char *line = strstr(buf_text(status), label);
 
-    return line ? strtoull(line + strlen(label), NULL, base) : 0;
+    return line ? (pid_t)strtol(line + strlen(label), NULL, 10) : 0;
 }
 
+struct thread_stat {
+    char state;
+    pid_t parent;
+};
+
 /* The name in parentheses may hold anything, so the fields are found from its end. */
-static pid_t read_parent(int folder)
+static struct thread_stat read_stat(int folder)
 {
     AUTO_FD int fd = openat(folder, "stat", O_RDONLY | O_CLOEXEC);
     char line[128] = "";
+    const char *end = fd < 0 || read(fd, line, sizeof line - 1) < 0 ? NULL : strrchr(line, ')');
 
-    if (fd < 0 || read(fd, line, sizeof line - 1) < 0)
-        return 0;
-
-    const char *end = strrchr(line, ')');
-    return end && strlen(end) > 4 ? (pid_t)strtol(end + 4, NULL, 10) : 0;
+    if (!end || strlen(end) <= 4)
+        return (struct thread_stat){0};
+    return (struct thread_stat){end[2], (pid_t)strtol(end + 4, NULL, 10)};
 }
 
 static void forget_identity(struct process *process)
@@ -91,7 +96,7 @@ static int remember(struct process *process, pid_t thread)
     int result = buf_read_file(&status, process->folder, "status", STATUS_LIMIT);
     if (result < 0)
         return result;
-    process->pid = (pid_t)status_field(&status, "\nTgid:", 10);
+    process->pid = process_in(&status);
     process->pidfd = (int)syscall(SYS_pidfd_open, thread, PIDFD_OF_THREAD);
     if (process->pidfd < 0)
         process->pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
@@ -157,7 +162,7 @@ static bool add_to_chain(const struct callers *callers, struct process *process,
 /* A parent that cannot be read ends the chain, which can only take rights away. */
 static void add_parents(const struct callers *callers, struct process *process)
 {
-    pid_t pid = read_parent(process->folder);
+    pid_t pid = read_stat(process->folder).parent;
 
     while (pid > 0 && pid != callers->init && process->chain.count <= MAX_PARENTS) {
         AUTO_FD int folder = open_folder(pid);
@@ -166,7 +171,7 @@ static void add_parents(const struct callers *callers, struct process *process)
         if (folder < 0 || fstatat(folder, "exe", &exe, 0) < 0 ||
             !add_to_chain(callers, process, folder, pid, &exe))
             return;
-        pid = read_parent(folder);
+        pid = read_stat(folder).parent;
     }
 }
 
@@ -197,19 +202,15 @@ int callers_identify(struct callers *callers, struct process *process, bool fres
     return 1;
 }
 
-/* The kernel offers a process's signal to its first thread before any other. */
+/*
+ * Pending signals do not tell, as one for the whole process may have gone to another thread. But
+ * under WAIT_KILLABLE_RECV a thread's state is S until a signal picks it, and then D.
+ */
 bool thread_has_signal(pid_t thread)
 {
     AUTO_FD int folder = open_folder(thread);
-    AUTO_BUF struct buf status = {0};
 
-    if (folder < 0 || buf_read_file(&status, folder, "status", STATUS_LIMIT) < 0)
-        return false;
-
-    uint64_t pending = status_field(&status, "\nSigPnd:", 16);
-    if ((pid_t)status_field(&status, "\nTgid:", 10) == thread)
-        pending |= status_field(&status, "\nShdPnd:", 16);
-    return (pending & ~status_field(&status, "\nSigBlk:", 16)) != 0;
+    return folder >= 0 && read_stat(folder).state == 'D';
 }
 
 bool thread_shares_group(pid_t thread, pid_t process)
