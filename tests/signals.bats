@@ -86,6 +86,19 @@ print("read", input(), "again:", signal.sigtimedwait([signal.SIGINT], 0.5))'
     assert_success
 }
 
+@test "a stopped run stays stopped when the host replaces a hidden file" {
+    put secret old
+    put job 'echo ready' 'read -r line' 'echo "got $line"'
+    put replace 'sed -i s/old/new/ secret' \
+        "until grep -rqs 'path replaced' $STATE; do sleep 0.1; done" \
+        'for _ in $(seq 100); do pgrep -xr T weir && exit; sleep 0.1; done; exit 1'
+    run terminal 'expect prompt>' 'send weir --hide secret sh job\n' 'expect ready' \
+        'send \x1a' 'expect Stopped' 'expect prompt>' 'run sh replace' 'send fg\n' \
+        'expect secret sh job' 'send text\n' 'expect got text' 'expect prompt>' 'send exit\n' -- \
+        env PS1='prompt> ' bash --norc -i
+    assert_success
+}
+
 @test "a program that stops itself, as editors do, gives the prompt back" {
     local target
     for target in '$$' 0; do

@@ -39,7 +39,8 @@ struct init {
     int signals;
     pid_t command;
     int status;
-    bool over; /* the command has ended, or the supervisor has */
+    int stopped_by; /* a signal, or 0 */
+    bool over;      /* the command has ended, or the supervisor has */
     bool guarding, changed, timed_out;
     int64_t deadline, next_refresh, next_check;
     struct {
@@ -109,8 +110,9 @@ static void reap(struct init *init, int options)
     for (pid_t pid = 0; (pid = waitpid(-1, &status, options | __WALL)) > 0;) {
         if (pid != init->command)
             continue;
-        if (WIFSTOPPED(status)) {
-            tell(init, NOTE_STOPPED, WSTOPSIG(status), NULL);
+        init->stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+        if (init->stopped_by) {
+            tell(init, NOTE_STOPPED, init->stopped_by, NULL);
         } else if (WIFCONTINUED(status)) {
             tell(init, NOTE_CONTINUED, 0, NULL);
         } else {
@@ -206,9 +208,15 @@ static void make_sockets(struct init *init)
     message_fds_close(&fds);
 }
 
+/* A note wakes a stopped supervisor. If that ran on, the shell's `fg` would not wake the command.
+ */
 static void report_guarded(enum guard_event event, const char *path, void *context)
 {
-    tell(context, event == GUARD_REPLACED ? NOTE_REPLACED : NOTE_MOVED_ASIDE, 0, path);
+    const struct init *init = context;
+
+    tell(init, event == GUARD_REPLACED ? NOTE_REPLACED : NOTE_MOVED_ASIDE, 0, path);
+    if (init->stopped_by)
+        tell(init, NOTE_STOPPED, init->stopped_by, NULL);
 }
 
 static int fork_command(struct init *init, int *go, struct error *error)
