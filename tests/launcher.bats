@@ -278,6 +278,21 @@ END
     weir -p limit.ini sleep 0.1
 }
 
+@test "a run in which everything happened still takes five lines" {
+    put all.ini '[limits]' 'time = 5s' '[syscalls]' 'allow = namespaces' \
+        '[files]' 'hide = secret' 'protect = absent' 'review = draft'
+    put secret old
+    mkdir draft
+    spawn box weir -p all.ini sh -c \
+        "probe connect $PUBLIC_IP:7; touch absent draft/new ~/lost; echo ready; exec sleep 600"
+    wait_for_output box ready
+    sed -i s/old/new/ secret
+    finish box
+    assert_status 124
+    assert_output_has "time limit" "moved aside" "kept for review" "1 denial"
+    (($(grep -c '^weir: ' <<<"$output") <= 5)) || fail "$output"
+}
+
 @test "the process limit stops forks" {
     local forks='import os, time
 count = 0

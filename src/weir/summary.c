@@ -31,7 +31,7 @@ static void add_files(const struct launch *launch, struct strv *lines)
     if (outcome->to_review > outcome->moved_aside)
         strv_take(lines, xformat("%zu change%s kept for review; see: weirctl diff %s",
                                  outcome->to_review, plural(outcome->to_review), launch->run.id));
-    if (outcome->lost > 0) {
+    if (outcome->lost > 0 && lines->count < MAX_LINES - 1) { /* the last is for denials */
         AUTO_BUF struct buf line = {0};
 
         buf_format(&line, "%zu file%s written to the tmpfs %s gone; see: weirctl why --path",
