@@ -110,16 +110,23 @@ and are gone (_/tmp_ and caches aside), it prints at most five lines.
 # DESCRIPTORS
 
 _COMMAND_ keeps descriptors 0 to 2, those given with *--fd*, make's jobserver,
-and any that an argument names as _/dev/fd/N_. A folder, an unconnected socket
-and a datagram socket are refused. A file that is passed for reading cannot be
-opened again for writing.
+and any that an argument names as _/dev/fd/N_ or _/proc/self/fd/N_. A folder, an
+unconnected socket and a datagram socket are refused. A file that is passed for
+reading cannot be opened again for writing.
 
 # SIGNALS
 
 _COMMAND_ stays in the caller's session and process group, so Ctrl-C, Ctrl-Z,
 *fg* and resizing work as they do without weir. A signal sent to weir alone is
-passed on. When _COMMAND_ ends, or weir is killed, every process in the sandbox
+passed on, unless it is *SIGSTOP*, *SIGRTMAX* or that of a fault, such as
+*SIGSEGV*. When _COMMAND_ ends, or weir is killed, every process in the sandbox
 is killed.
+
+After _COMMAND_ has ended, weir stays while servers are still taking what it
+sent last. It gives up on *SIGINT* or *SIGTERM*, or after five seconds in which
+they take nothing. If a signal or the time limit ended _COMMAND_, it waits five
+seconds in all. A server that has missed bytes then gets a reset. Inspected
+connections get a quarter of a second.
 
 # EXIT STATUS
 
@@ -167,6 +174,12 @@ That of _COMMAND_. If it dies of a signal, so does weir. Otherwise:
 
 *https_proxy*, *http_proxy*, *no_proxy*
 	In either case: the proxy through which weir reaches endpoints.
+
+*SSL_CERT_FILE*, *NODE_EXTRA_CA_CERTS*, *CURL_CA_BUNDLE*, *REQUESTS_CA_BUNDLE*, *GIT_SSL_CAINFO*
+	Files of further CA certificates, unless a profile sets *ca*.
+
+*MAKEFLAGS*
+	Names make's jobserver, which _COMMAND_ keeps.
 
 # FILES
 

@@ -219,3 +219,78 @@ PY
     run weir --allow "$SILENT_IP:7" python3 threads.py "$SILENT_IP"
     assert_output "EINPROGRESS EINTR"
 }
+
+# odd_server PYTHON: runs it on the host's port 7007, with its one client as `peer`.
+odd_server() {
+    spawn odd python3 -uc "
+import os, socket, time
+listener = socket.create_server(('127.0.0.1', 7007))
+print('listening')
+peer = listener.accept()[0]
+$1"
+    wait_for_output odd listening
+}
+
+# flood SECONDS [OPTION]...: writes to odd_server, until that fails or has been stuck that long.
+flood() {
+    weir "${@:2}" --allow localhost:7007 python3 -c "
+import socket
+peer, size = socket.create_connection(('127.0.0.1', 7007)), 0
+peer.settimeout($1)
+try:
+    while True:
+        size += peer.send(bytes(65536))
+except TimeoutError:
+    print(size)
+except ConnectionError:
+    print('reset')"
+}
+
+@test "a server's reset reaches a client that writes and never reads" {
+    odd_server "
+peer.settimeout(1)
+try:
+    while True:
+        peer.send(bytes(65536))
+except TimeoutError:
+    peer.close()"
+    run flood 20
+    assert_output reset
+}
+
+@test "what a command sent last still arrives at a slow server" {
+    odd_server "
+size = 0
+for _ in range(16):
+    size += len(peer.recv(65536))
+    time.sleep(0.5)
+print(size + len(peer.makefile('rb').read()))"
+    local sent
+    sent=$(flood 1)
+    finish odd
+    assert_output "listening"$'\n'"$sent"
+}
+
+@test "a slow server does not hold up a run that has reached its time limit" {
+    odd_server "
+while not os.path.exists('ended') and peer.recv(65536):
+    time.sleep(0.5)
+peer.makefile('rb').read()"
+    put limit.ini '[limits]' 'time = 5s'
+    run flood 20 -p limit.ini
+    assert_status 124
+    touch ended
+    finish odd
+    assert_output_has ConnectionResetError
+}
+
+@test "a server that does not take the last bytes is reset, and not told that they were all" {
+    odd_server "
+while not os.path.exists('ended'):
+    time.sleep(0.1)
+peer.makefile('rb').read()"
+    flood 1
+    touch ended
+    finish odd
+    assert_output_has ConnectionResetError
+}

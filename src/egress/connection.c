@@ -465,7 +465,8 @@ bool connections_are_sending(struct egress *egress, bool inspected_too, uint64_t
         {
             sending |= (connection->state == INSPECTED && inspected_too) ||
                        (connection->state == RELAYED && relay_is_sending(&connection->relay));
-            *progress += connection->relay.flows[INSIDE].bytes;
+            if (connection->state == RELAYED)
+                *progress += relay_progress(&connection->relay, INSIDE);
         }
     }
     return sending;
@@ -481,7 +482,7 @@ void connections_end(struct egress *egress)
 
             next = LIST_NEXT(connection, link);
             if (connection->state == RELAYED)
-                on_relayed(connection);
+                relay_cut(&connection->relay);
             else
                 destroy(connection, 0, 0, "the run ended first");
         }

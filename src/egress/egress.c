@@ -120,7 +120,7 @@ void egress_set_root_device(struct egress *egress, dev_t device)
     egress->root_device = device;
 }
 
-void egress_drain(struct egress *egress)
+void egress_drain(struct egress *egress, bool patient)
 {
     static const struct timeval step = {.tv_usec = 1000};
     uint64_t last_progress = 0;
@@ -132,7 +132,7 @@ void egress_drain(struct egress *egress)
     event_base_loop(egress->loop, EVLOOP_NONBLOCK | EVLOOP_ONCE);
     while (connections_are_sending(egress, steady_ms() < inspected_deadline, &progress) &&
            steady_ms() < deadline) {
-        if (progress != last_progress)
+        if (patient && progress != last_progress)
             deadline = steady_ms() + DRAIN_STALL_MS;
         last_progress = progress;
         event_base_loopexit(egress->loop, &step);

@@ -44,8 +44,11 @@ int egress_publish(struct egress *egress, const struct publish_rule *rule, struc
 /* For a listener's callback that is out of descriptors: rests it for a moment. */
 void egress_pause(struct egress *egress);
 
-/* After the command has ended: runs the loop while what it sent last is still leaving. */
-void egress_drain(struct egress *egress);
+/*
+ * After the command has ended: runs the loop while what it sent last is still leaving. Unless
+ * `patient`, that is for a few seconds at most.
+ */
+void egress_drain(struct egress *egress, bool patient);
 
 /* How many connections were refused because the supervisor had no descriptors left. */
 uint64_t egress_overloads(const struct egress *egress);

@@ -19,7 +19,7 @@ enum {
     PIPE_SIZE = 1024 * 1024,
     MAX_PIPES = 8,         /* they count against the user's allowance of pipe memory */
     MAX_HELD = 16 << 20,   /* in all unfinished hellos */
-    RESET_DELAY_MS = 5000, /* for the bytes before a reset to be taken */
+    RESET_DELAY_MS = 5000, /* for any more of the bytes before a reset to be taken */
 };
 
 static const struct timeval look_again = {.tv_usec = 10000};
@@ -42,7 +42,8 @@ static void watch(struct flow *flow)
 
     event_assign(&flow->event, flow->relay->pool->loop, writing ? target_of(flow) : source_of(flow),
                  EV_PERSIST | (writing ? EV_WRITE : EV_READ), on_ready, flow);
-    if (flow->state != FLOW_ENDED && event_add(&flow->event, NULL) < 0)
+    if (flow->state != FLOW_ENDED &&
+        event_add(&flow->event, flow->relay->error ? &look_again : NULL) < 0)
         die("cannot watch a connection: %s", strerror(errno));
 }
 
@@ -133,15 +134,22 @@ static int write_peeked(struct flow *flow, char *data, size_t size)
     return (size_t)sent < size ? EAGAIN : 0;
 }
 
-/* What the target sent before it failed is still read by the other flow, which then ends too. */
+/*
+ * What the target sent before it failed is still read by the other flow, which then ends too. That
+ * flow gets a timer, as its own target may be stuck in a write, and never read.
+ */
 static void after_writing(struct flow *flow, int code)
 {
+    struct flow *other = &flow->relay->flows[!flow->source];
+
     if (code == 0 || code == EAGAIN || code == EINTR) {
         enter(flow, code == 0 ? FLOW_READING : FLOW_WRITING);
         return;
     }
     flow->relay->error = code;
     enter(flow, FLOW_ENDED);
+    event_del(&other->event);
+    watch(other);
 }
 
 static void fail(struct relay *relay, int code)
@@ -242,14 +250,36 @@ static void move(struct flow *flow)
     }
 }
 
+static int queued_in(int socket)
+{
+    int size = 0;
+
+    return ioctl(socket, SIOCOUTQ, &size) < 0 ? 0 : size;
+}
+
 /* A socket that has been reset still counts what it had queued. */
 static bool has_unsent(int socket, int more_than)
 {
     struct sockaddr peer;
-    int size = 0;
 
-    return ioctl(socket, SIOCOUTQ, &size) == 0 && size > more_than &&
+    return queued_in(socket) > more_than &&
            getpeername(socket, &peer, &(socklen_t){sizeof peer}) == 0;
+}
+
+/* A full socket takes no more until a third has gone, so `bytes` alone is too coarse. */
+uint64_t relay_progress(const struct relay *relay, enum side source)
+{
+    return relay->flows[source].bytes - queued_in(relay->sockets[!source]);
+}
+
+static bool has_stalled(struct relay *relay)
+{
+    uint64_t progress = relay_progress(relay, INSIDE) + relay_progress(relay, OUTSIDE);
+
+    if (!relay->give_up || progress != relay->progress)
+        relay->give_up = steady_ms() + RESET_DELAY_MS;
+    relay->progress = progress;
+    return steady_ms() >= relay->give_up;
 }
 
 /* A reset throws away what is queued, so it waits for that to be taken. */
@@ -258,10 +288,9 @@ static void conclude(UNUSED evutil_socket_t fd, UNUSED short what, void *argumen
     struct relay *relay = argument;
     struct event *timer = &relay->flows[INSIDE].event;
 
-    if (relay->error && !relay->give_up)
-        relay->give_up = steady_ms() + RESET_DELAY_MS;
-    if (relay->error && steady_ms() < relay->give_up &&
-        (has_unsent(relay->sockets[INSIDE], 0) || has_unsent(relay->sockets[OUTSIDE], 0))) {
+    if (relay->error &&
+        (has_unsent(relay->sockets[INSIDE], 0) || has_unsent(relay->sockets[OUTSIDE], 0)) &&
+        !has_stalled(relay)) {
         evtimer_assign(timer, relay->pool->loop, conclude, relay);
         if (evtimer_add(timer, &look_again) == 0)
             return;
@@ -269,12 +298,15 @@ static void conclude(UNUSED evutil_socket_t fd, UNUSED short what, void *argumen
     relay->done(relay->context);
 }
 
-static void on_ready(UNUSED evutil_socket_t fd, UNUSED short what, void *argument)
+static void on_ready(UNUSED evutil_socket_t fd, short what, void *argument)
 {
     struct flow *flow = argument;
     struct relay *relay = flow->relay;
 
-    move(flow);
+    if (what != EV_TIMEOUT)
+        move(flow);
+    else if (has_stalled(relay))
+        fail(relay, relay->error);
     if (relay->flows[INSIDE].state == FLOW_ENDED && relay->flows[OUTSIDE].state == FLOW_ENDED)
         conclude(-1, 0, relay);
 }
@@ -295,6 +327,13 @@ bool relay_is_sending(const struct relay *relay)
 {
     /* The FIN counts as one byte. */
     return relay->flows[INSIDE].state != FLOW_ENDED || has_unsent(relay->sockets[OUTSIDE], 1);
+}
+
+void relay_cut(struct relay *relay)
+{
+    if (!relay->error && relay->flows[INSIDE].state != FLOW_ENDED)
+        relay->error = ECONNABORTED;
+    relay->done(relay->context);
 }
 
 void relay_close(struct relay *relay)

@@ -48,7 +48,8 @@ struct relay {
     struct buf held;
     int error;
     enum cause cause; /* why the hello was refused */
-    int64_t give_up;
+    int64_t give_up;  /* on what came before a reset, unless `progress` changes first */
+    uint64_t progress;
 
     void (*done)(void *context);
     void *context;
@@ -60,5 +61,11 @@ void relay_start(struct relay *relay);
 /* Whether the sandbox's bytes have yet to reach the other end. */
 bool relay_is_sending(const struct relay *relay);
 
-/* Closes both sockets. To be called from done(), or in its stead. */
+/* A number that changes whenever the other end takes some of that side's bytes. */
+uint64_t relay_progress(const struct relay *relay, enum side source);
+
+/* Calls done() now. If bytes of the sandbox's are left behind, the server gets a reset. */
+void relay_cut(struct relay *relay);
+
+/* Closes both sockets. To be called from done(). */
 void relay_close(struct relay *relay);

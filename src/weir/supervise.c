@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/sysmacros.h>
+#include <sys/wait.h>
 
 static const struct timeval audit_period = {.tv_sec = 2};
 
@@ -272,6 +273,6 @@ int supervise(struct launch *launch, struct error *error)
     if (event_base_dispatch(launch->loop) != 0 || !launch->outcome.ended)
         return error_errno(error, "the event loop failed");
     reclaim_terminal(terminal);
-    egress_drain(launch->egress);
+    egress_drain(launch->egress, !launch->outcome.timed_out && WIFEXITED(launch->outcome.status));
     return 0;
 }
