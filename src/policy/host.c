@@ -206,10 +206,18 @@ static void note_obstacle(struct host *host, const char *path, int code)
     host->obstacle_code = code;
 }
 
+/* No run can enter such a folder, or change its mode. */
+static bool is_shut_by_another(const char *folder)
+{
+    struct stat status;
+
+    return lstat(folder, &status) == 0 && status.st_uid != geteuid() && access(folder, X_OK) < 0;
+}
+
 static void note_if_locked(struct host *host, const struct found *folder)
 {
     if ((folder->mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR) &&
-        access(folder->path, R_OK | X_OK) < 0)
+        access(folder->path, R_OK | X_OK) < 0 && !is_shut_by_another(folder->path))
         note_obstacle(host, folder->path, EACCES);
 }
 

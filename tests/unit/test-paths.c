@@ -258,6 +258,29 @@ static void a_closed_folder_does_not_undo_a_hide(UNUSED void **state)
     assert_error(result, "/a is locked");
 }
 
+/* Takes the place of libc's, so that this user's files can pass for another's. */
+static uid_t uid_offset;
+
+uid_t geteuid(void)
+{
+    return getuid() + uid_offset;
+}
+
+static void a_folder_that_another_user_has_closed_stops_no_pattern(UNUSED void **state)
+{
+    put("a/b/secret", "");
+    put_link("link", "a/b");
+    if (getuid() == 0)
+        skip();
+    assert_int_equal(chmod("a", 0), 0);
+    uid_offset = 1;
+
+    int result = try_load("[files]\nhide = ?link/s*, ?*/secret", "");
+    uid_offset = 0;
+    assert_int_equal(chmod("a", 0700), 0);
+    assert_int_equal(result, 0);
+}
+
 static void a_folder_that_cannot_be_listed_does_not_undo_a_hide(UNUSED void **state)
 {
     struct rlimit limit;
@@ -445,6 +468,7 @@ int main(void)
         POLICY_TEST(planted_symlinks_open_nothing),
         POLICY_TEST(planted_names_do_not_change_an_option),
         POLICY_TEST(a_closed_folder_does_not_undo_a_hide),
+        POLICY_TEST(a_folder_that_another_user_has_closed_stops_no_pattern),
         POLICY_TEST(a_folder_that_cannot_be_listed_does_not_undo_a_hide),
         POLICY_TEST(links_on_the_way_are_kept),
         POLICY_TEST(host_find_agrees_with_realpath),
