@@ -282,6 +282,76 @@ assert_hooks_read_only() {
     assert_file .git/remotes/origin "URL: https://example.com/a.git"
 }
 
+@test "and so does its symlink to one" {
+    make_repo .
+    put shared-remote "URL: https://example.com/a.git"
+    mkdir -p .git/remotes
+    ln -s ../../shared-remote .git/remotes/origin
+    quietly '! (echo x >.git/remotes/origin) 2>/dev/null'
+    assert_file .git/remotes/origin "URL: https://example.com/a.git"
+}
+
+@test "a bare repository may keep its worktrees in branches/" {
+    make_repo "$SCRATCH/library"
+    git clone -q --bare "$SCRATCH/library" .
+    git worktree add -q branches/one
+    quietly 'echo a >branches/one/a; git worktree add -q branches/two; sleep 0.1'
+    assert_file branches/one/a a
+    assert_equal "$(git -C branches/two branch --show-current)" two
+}
+
+@test "another user's index or folder that the run cannot open is left alone" {
+    make_repo .
+    put in/a a
+    put out/a a
+    git add . && git commit -qm Folders
+    git sparse-checkout set --cone --sparse-index in
+    mkdir -p out/data .git/branches .git/rebase-merge
+    touch .git/rebase-merge/git-rebase-todo
+    # In /proc, the files of a process that is not dumpable are root's.
+    spawn other python3 -c 'import ctypes, os, time
+ctypes.CDLL(None).prctl(4, 0); print("as", os.getpid(), flush=True); time.sleep(600)'
+    wait_for_output other "as "
+    local own
+    own=/proc/$(output_of other | cut -d' ' -f2)
+    [[ ! -O $own/fd ]] || skip "no file of another user is at hand"
+    for place in fd:{out/data,.git/branches} auxv:.git/{index,rebase-merge/git-rebase-todo}; do
+        run with_mounts "mount --bind $own/${place/:/ }; sleep 0.05" weir true
+        assert_success
+        assert_output ""
+    done
+}
+
+@test "a SHA-256 index stays if the configuration is behind a symlink or outside the grants" {
+    git init -q --object-format=sha256 "$SCRATCH/main"
+    git -C "$SCRATCH/main" commit -q --allow-empty -m First
+    git -C "$SCRATCH/main" worktree add -q "$PROJECT"
+    local common=$SCRATCH/main/.git
+    run weir --read "$common" --write "$common/objects" --write "$common/worktrees/project" \
+        sh -ec 'echo a >a; git add a'
+    assert_output ""
+    assert_equal "$(git ls-files)" a
+
+    rm .git
+    git init -q --object-format=sha256
+    mv .git/config settings
+    ln -s ../settings .git/config
+    quietly 'git add a'
+    assert_equal "$(git ls-files)" a
+}
+
+@test "a setting that a run can make is never looked up as a user's name" {
+    need strace
+    make_repo .
+    lookups() {
+        strace -e trace=%file,connect weirctl show 2>&1 >/dev/null | grep -cE 'passwd|nss|nscd' || :
+    }
+    local before
+    before=$(lookups)
+    quietly 'git config user.name "~secret"'
+    assert_equal "$(git config user.name) $(lookups)" "~secret $before"
+}
+
 @test "a repository below a folder that a sparse index lists as a whole is guarded" {
     is_disarmed 'make_repo .' 'git sparse-checkout set --cone --sparse-index in
         git clone -q . t

@@ -56,6 +56,13 @@ static bool is_past(struct timespec changed)
            time_ns(changed) + (changed.tv_nsec ? 0 : SECOND_NS) < time_ns(now);
 }
 
+static void describe(struct buf *stamp, const char *name, const struct stat *status)
+{
+    buf_format(stamp, "/%s %ju %ju %jd %ju", name, (uintmax_t)status->st_dev,
+               (uintmax_t)status->st_ino, (intmax_t)status->st_size,
+               (uintmax_t)time_ns(status->st_ctim));
+}
+
 static bool stamp_file(struct buf *stamp, int folder_fd, const char *name)
 {
     AUTO_FD int fd = open_direct(folder_fd, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
@@ -64,9 +71,7 @@ static bool stamp_file(struct buf *stamp, int folder_fd, const char *name)
     if (fd < 0 || !keeps_ctime(fd) || !has_no_writer(fd) || fstat(fd, &status) < 0 ||
         !is_past(status.st_ctim))
         return false;
-    buf_format(stamp, "/%s %ju %ju %jd %ju", name, (uintmax_t)status.st_dev,
-               (uintmax_t)status.st_ino, (intmax_t)status.st_size,
-               (uintmax_t)time_ns(status.st_ctim));
+    describe(stamp, name, &status);
     return stamp->size < MAX_STAMP_SIZE;
 }
 
@@ -83,6 +88,19 @@ char *git_memo_stamp(int folder_fd, size_t hash_size)
             !stamp_file(&stamp, folder_fd, entry->d_name))
             return NULL;
     return dir ? buf_take(&stamp) : NULL;
+}
+
+bool git_memo_covers(const char *stamp, const char *name, int fd)
+{
+    AUTO_BUF struct buf part = {0};
+    struct stat status;
+
+    if (!stamp || fstat(fd, &status) < 0)
+        return false;
+    describe(&part, name, &status);
+
+    const char *found = strstr(stamp, part.data);
+    return found && (found[part.size] == '/' || found[part.size] == '\0');
 }
 
 static char *slot_path(const char *folder)

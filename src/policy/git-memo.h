@@ -13,6 +13,12 @@
  */
 char *git_memo_stamp(int folder_fd, size_t hash_size);
 
+/*
+ * Whether `fd`, opened as `name`, is the file that was stamped. On XFS two files can be exchanged,
+ * and exchanged back, with no change to either's ctime.
+ */
+bool git_memo_covers(const char *stamp, const char *name, int fd);
+
 /* Whether there is a memo; it is added to `index`. Both take a NULL stamp, and then do nothing. */
 bool git_memo_recall(struct git_index *index, const char *folder, const char *stamp);
 void git_memo_keep(const struct git_index *index, const char *folder, const char *stamp);

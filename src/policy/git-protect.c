@@ -112,18 +112,23 @@ static void protect_hooks(struct walk *walk, const char *top, const char *path, 
             protect(walk, hooks.path, *name, 0, false);
 }
 
-/* These folders are nearly always empty, which needs no mount. */
+/* These are nearly always empty, which needs no mount. A folder in one defines no remote. */
 static void protect_remotes(struct walk *walk, const char *folder)
 {
     for (const char *const *place = git_remote_folders; *place; place++) {
         struct found found = find(walk, folder, *place);
         AUTO_STRV struct strv names = list(walk, found.path);
 
-        VEC_EACH (name, &names)
-            protect(walk, found.path, *name, 0, false);
+        VEC_EACH (name, &names) {
+            struct found remote = git_find(walk->host, found.path, *name);
+
+            if (!S_ISDIR(remote.mode) || remote.is_link)
+                protect(walk, found.path, *name, 0, false);
+        }
     }
 }
 
+/* Not for a value that a run can set: looking a user up can send the name to a server. */
 static char *expand(const struct walk *walk, const char *value)
 {
     const char *path = text_after(value, ":(optional)") ?: value;
@@ -153,12 +158,15 @@ static void read_config(struct walk *walk, const char *folder, const char *name,
     check_read(walk, git_read_config(&config, found.path, git_open_host, NULL), found.path);
     VEC_EACH (entry, &config.entries) {
         const char *section = entry->header->section;
-        AUTO_FREE char *value = entry->value && *entry->value ? expand(walk, entry->value) : NULL;
 
-        if (value && text_equal(section, "core") && text_equal(entry->name, "hookspath")) {
-            strv_take(hooks, TAKE(value));
-        } else if (value && text_equal(entry->name, "path") &&
+        if (!entry->value || !*entry->value)
+            continue;
+        if (text_equal(section, "core") && text_equal(entry->name, "hookspath")) {
+            strv_take(hooks, expand(walk, entry->value));
+        } else if (text_equal(entry->name, "path") &&
                    (text_equal(section, "include") || text_equal(section, "includeif"))) {
+            AUTO_FREE char *value = expand(walk, entry->value);
+
             protect(walk, parent, value, 0, true);
             read_config(walk, parent, value, depth + 1, hooks);
         }
@@ -268,8 +276,22 @@ static void protect_sparse(struct walk *walk, const char *parent, const char *na
     }
 }
 
-/* Stamp and reading go through one descriptor, as another run could swap the folder between them.
- */
+struct reading {
+    int folder_fd;
+    const char *stamp; /* NULL once a file has been opened that it does not cover */
+};
+
+static int open_stamped(void *context, const char *path)
+{
+    struct reading *reading = context;
+    int fd = git_open_host(&reading->folder_fd, path);
+
+    if (!git_memo_covers(reading->stamp, path_name(path), fd))
+        reading->stamp = NULL;
+    return fd;
+}
+
+/* Another run could swap the folder, or a file in it, between the stamp and the reading. */
 static int read_index(struct git_index *index, const char *folder, size_t hash_size)
 {
     AUTO_FD int fd = open_direct(AT_FDCWD, folder, O_PATH | O_DIRECTORY);
@@ -278,19 +300,20 @@ static int read_index(struct git_index *index, const char *folder, size_t hash_s
     if (fd < 0 || git_memo_recall(index, folder, stamp))
         return fd < 0 ? fd : 0;
 
-    int result = git_index_read(index, ".", hash_size, git_open_host, &fd);
+    struct reading reading = {fd, stamp};
+    int result = git_index_read(index, ".", hash_size, open_stamped, &reading);
     if (result == 0)
-        git_memo_keep(index, folder, stamp);
+        git_memo_keep(index, folder, reading.stamp);
     return result;
 }
 
 static void protect_gitlinks(struct walk *walk, const char *top, const char *folder,
-                             const char *common)
+                             size_t hash_size)
 {
     AUTO_GIT_INDEX struct git_index index = {0};
     AUTO_FREE char *path = path_join(folder, "index");
 
-    check_read(walk, read_index(&index, folder, git_hash_size(common, git_open_host, NULL)), path);
+    check_read(walk, read_index(&index, folder, hash_size), path);
     VEC_EACH (gitlink, &index.gitlinks)
         protect_checkout(walk, pool_keep(&walk->policy->pool, path_join(top, *gitlink)));
     VEC_EACH (name, &index.sparse)
@@ -303,7 +326,7 @@ static void protect_checkout(struct walk *walk, const char *top)
         return;
     /* Git does not follow a symlink to a gitlink, but the run may put a folder in its place. */
     if (host_find(walk->host, top).link_count > 0) {
-        VEC_PUSH(&walk->policy->git.checkouts, (struct git_checkout){top, NULL});
+        VEC_PUSH(&walk->policy->git.checkouts, (struct git_checkout){.path = top});
         return;
     }
 
@@ -313,14 +336,15 @@ static void protect_checkout(struct walk *walk, const char *top)
         protect(walk, top, ".git", 0, false);
         folder = git_follow(walk->host, top, ".git", "gitdir: ");
     }
-    VEC_PUSH(&walk->policy->git.checkouts, (struct git_checkout){top, folder});
 
     const char *common = folder ? git_follow(walk->host, folder, "commondir", "") ?: folder : NULL;
+    size_t hash_size = folder ? git_hash_size(common, git_open_host, NULL) : 0;
+    VEC_PUSH(&walk->policy->git.checkouts, (struct git_checkout){top, folder, hash_size});
     protect_configured(walk, top, folder, common);
     if (folder) {
         protect_folder(walk, folder);
         protect_folder(walk, common);
-        protect_gitlinks(walk, top, folder, common);
+        protect_gitlinks(walk, top, folder, hash_size);
     } else if (git_is_folder(walk->host, top)) {
         protect_folder(walk, top);
         protect_configured(walk, top, top, top);

@@ -96,6 +96,7 @@ struct path_link {
 struct git_checkout {
     const char *path;
     const char *folder; /* its git folder, or NULL if it has none yet */
+    size_t hash_size;   /* of an object's name there */
 };
 
 struct git_places {

@@ -13,6 +13,8 @@
 #include "policy/git-memo.h"
 #include "policy/git.h"
 
+#include <errno.h>
+
 /* Git changes into a nested repository, so it can read files whose whole path is too long to open.
  */
 #define MAX_CHECKOUT_PATH (PATH_MAX - 2 * NAME_MAX)
@@ -34,13 +36,21 @@ void guard_git_add_checkout(struct guard *guard, const char *path)
     add_checkout(guard, (struct guard_checkout){.path = path});
 }
 
-/* A linked worktree's configuration is two folders up. The guard leaves no other `commondir`. */
+/*
+ * A linked worktree's configuration is two folders up. The guard leaves no other `commondir`. One
+ * that is behind a symlink or outside the grants is out of its reach, and is taken as it was.
+ */
 static size_t hash_size_of(struct guard *guard, const char *folder)
 {
     AUTO_FREE char *pointer = path_join(folder, "commondir");
     AUTO_FREE char *common =
         git_resolve(folder, guard_stat(guard, pointer).st_mode ? GIT_COMMON_POINTER : ".");
+    AUTO_FREE char *config = path_join(common, "config");
 
+    if (!guard_root_at(guard, config) || S_ISLNK(guard_stat(guard, config).st_mode))
+        VEC_EACH (found, &guard->policy->git.checkouts)
+            if (found->folder && text_equal(found->folder, folder))
+                return found->hash_size;
     return git_hash_size(common, guard_open_file, guard);
 }
 
@@ -138,8 +148,22 @@ static bool is_unfinished(const struct guard *guard, struct stat status)
     return !guard->last && S_ISREG(status.st_mode) && status.st_size == 0;
 }
 
-/* For hooks, and for remotes that are defined by a file. */
-static void empty_folder(struct guard *guard, const char *folder, const char *name)
+static bool is_hook(UNUSED struct guard *guard, const char *path)
+{
+    return !git_hook_is_sample(path);
+}
+
+/* A remote's name has no slash, so a folder defines none. Worktrees may be kept there. */
+static bool is_remote(struct guard *guard, const char *path)
+{
+    mode_t mode = guard_reach(guard, path, true).st_mode;
+
+    return mode && !S_ISDIR(mode);
+}
+
+/* Moves aside what git would act on in one of its folders. */
+static void clear_folder(struct guard *guard, const char *folder, const char *name,
+                         bool (*is_live)(struct guard *guard, const char *path))
 {
     AUTO_STRV struct strv names = {0};
     AUTO_FREE char *place = NULL;
@@ -152,8 +176,7 @@ static void empty_folder(struct guard *guard, const char *folder, const char *na
     VEC_EACH (child, &names) {
         AUTO_FREE char *path = path_join(place, *child);
 
-        if (!(text_equal(name, "hooks") && git_hook_is_sample(*child)) &&
-            guard_is_exposed(guard, path))
+        if (guard_is_exposed(guard, path) && is_live(guard, path))
             guard_move_aside(guard, path, place);
     }
 }
@@ -191,14 +214,26 @@ static void check_worktree_files(struct guard *guard, const char *folder)
     }
 }
 
+/* An old file that neither the run nor the user's git can open, as `sudo git` may leave. */
+static bool is_barred(struct guard *guard, const char *path, const struct stat *status)
+{
+    if (status->st_uid == geteuid() || (status->st_mode & (S_IWGRP | S_IWOTH)) ||
+        time_ns(status->st_ctim) >= guard->started)
+        return false;
+
+    AUTO_FD int fd = guard_open_file(guard, path);
+    return fd == -EACCES;
+}
+
 /* Git inside may be running these steps, so they are looked at only when it is dead. */
 static void check_steps(struct guard *guard, const char *folder)
 {
     for (const char *const *name = git_step_files; *name && guard->last; name++) {
         AUTO_BUF struct buf text = {0};
         AUTO_FREE char *path = NULL;
+        struct stat status = look(guard, folder, *name, &path);
 
-        if (!look(guard, folder, *name, &path).st_mode)
+        if (!status.st_mode || is_barred(guard, path, &status))
             continue;
 
         const char *old = table_get(&guard->old_steps, path);
@@ -250,9 +285,9 @@ static void check_folder(struct guard *guard, const char *folder, unsigned depth
         if (mode && !S_ISDIR(mode))
             guard_config_filter(guard, path);
     }
-    empty_folder(guard, folder, "hooks");
+    clear_folder(guard, folder, "hooks", is_hook);
     for (const char *const *name = git_remote_folders; *name; name++)
-        empty_folder(guard, folder, *name);
+        clear_folder(guard, folder, *name, is_remote);
     check_worktree_files(guard, folder);
     check_steps(guard, folder);
     check_below(guard, folder, "modules", depth + 1, true);
@@ -355,7 +390,7 @@ static void check_index(struct guard *guard, size_t number, const char *folder)
     AUTO_FREE char *path = NULL;
     struct stat status = look(guard, folder, "index", &path);
 
-    if (!status.st_mode)
+    if (!status.st_mode || is_barred(guard, path, &status))
         return;
 
     size_t hash_size = hash_size_of(guard, folder);

@@ -91,6 +91,15 @@ bool guard_step(struct guard *guard, const char *path)
     return false;
 }
 
+/* Another user's folder that neither the run nor the user's git can enter. */
+static bool is_shut(struct guard *guard, const char *folder, const char *itself)
+{
+    struct stat status = guard_stat(guard, folder);
+    AUTO_FD int fd = guard_open(guard, itself, O_PATH);
+
+    return S_ISDIR(status.st_mode) && status.st_uid != geteuid() && fd == -EACCES;
+}
+
 bool guard_list(struct guard *guard, const char *folder, struct strv *names)
 {
     AUTO_FREE char *itself = path_join(folder, "."); /* which takes the right to search it too */
@@ -98,7 +107,7 @@ bool guard_list(struct guard *guard, const char *folder, struct strv *names)
     int result = fd < 0 ? fd : tree_names(fd, ".", guard->last ? SIZE_MAX : MAX_STEPS, names);
 
     if (result < 0 && result != -E2BIG && result != -ENOENT && result != -ENOTDIR &&
-        result != -ELOOP)
+        result != -ELOOP && !(result == -EACCES && is_shut(guard, folder, itself)))
         guard_fail(guard, result, "cannot list %s", folder);
     guard->steps += names->count;
     return guard_step(guard, folder);
