@@ -192,6 +192,15 @@ whole_or_nothing() {
     fi
 }
 
+@test "when init fails, its cause is the one that is reported, however slow it is to tell" {
+    need strace
+    run strace -fqq -o /dev/null -e inject=pivot_root:error=EIO -e inject=close:delay_exit=3000 \
+        weir touch ran
+    assert_status 125
+    assert_output_has "cannot change the root"
+    assert_absent ran
+}
+
 @test "with too few descriptors, the command is wholly confined or does not run" {
     prepare_confined_run
     assert_equal "$(for limit in {4..48}; do

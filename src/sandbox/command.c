@@ -112,8 +112,12 @@ void command_main(const struct command_start *start)
     char go = 0;
 
     if (prepare(start, &error) == 0) {
-        if (TEMP_FAILURE_RETRY(read(start->go, &go, 1)) != 1)
-            error_set(&error, EPIPE, "the sandbox was not finished");
+        ssize_t size = TEMP_FAILURE_RETRY(read(start->go, &go, 1));
+
+        if (size == 0) /* init has failed, and it says why */
+            _exit(EXIT_WEIR_FAILED);
+        if (size < 0)
+            error_errno(&error, "cannot wait for the sandbox");
         else if (confine(start, &error) == 0)
             execute(start->plan);
     }
