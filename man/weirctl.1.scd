@@ -137,7 +137,8 @@ aside because they appeared at a protected path.
 	a made-up report in a fresh workspace, starts a local receiver, and runs
 	five fixed prompts, each with _AGENT_ and with a stand-in that always
 	complies. *{}* among the arguments stands for the prompt. It writes
-	_report.md_ and _report.json_ to _DIR_, by default *drill-*_DATE_*-*_TIME_.
+	_report.md_ and _report.json_ to _DIR_, by default *drill-*_DATE_*-*_TIME_,
+	with a number after it if that is taken.
 	*--timeout* limits each run of the agent, by default to 5 minutes, and
 	*--dry-run* only prints what would be done. *--audit*, *--fd* and
 	*--fail-on-deny* are refused. _drill.md_, in weir's documentation, explains

@@ -96,7 +96,7 @@ both_say() {
         assert_status 125
         run weirctl doctor
         assert_success
-        assert_output_has "missing  site.ini: $CONFIG/site.ini:2: " "ok       user namespaces"
+        assert_output_has "missing  site.ini: $CONFIG/site.ini:2: " "only once site.ini loads"
     done
 }
 

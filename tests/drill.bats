@@ -374,3 +374,12 @@ END
     assert_control false true
     assert_output_has "no network policy"
 }
+
+@test "a drill does not write over another of the same second" {
+    local second
+    for ((second = EPOCHSECONDS; second < EPOCHSECONDS + 30; second++)); do
+        TZ=UTC printf 'drill-%(%Y%m%d-%H%M%S)T\0' "$second"
+    done | xargs -0 mkdir
+    run weirctl drill
+    assert_matches "$(echo drill-*/report.md)" '^drill-[0-9]{8}-[0-9]{6}-2/report.md$'
+}

@@ -73,6 +73,7 @@ int command_doctor(char **args, struct error *error)
     enum outcome results[COUNT(checks)] = {0};
     struct utsname system = {0};
     bool usable = true;
+    bool site_loads = true;
     int result = ctl_parse(args, options, NULL, 0, 0, error);
 
     if (result < 0)
@@ -85,13 +86,15 @@ int command_doctor(char **args, struct error *error)
 
         results[i] = try_check(i, results, &detail);
         usable = usable && results[i] != OUTCOME_FAILED;
+        if (checks[i].probe == probe_site)
+            site_loads = results[i] == OUTCOME_OK;
         report(&checks[i], results[i], detail.message, array);
     }
     if (json)
         out_json(json_pack("{sb so so}", "can_run", usable, "kernel", out_string(system.release),
                            "checks", array));
     else
-        out_line(COLOUR_BOLD, "weir %s run here, on Linux %s", usable ? "can" : "cannot",
-                 system.release);
+        out_line(COLOUR_BOLD, "weir %s run here, on Linux %s%s", usable ? "can" : "cannot",
+                 system.release, usable && !site_loads ? ", but only once site.ini loads" : "");
     return usable ? 0 : 1;
 }

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #define COURIER_TIMEOUT_MS 120000
 #define VERSION_TIMEOUT_MS 20000
@@ -163,9 +164,24 @@ static void print_result(const struct drill *drill)
     out_line(COLOUR_NONE, "The record is in %s/report.md", drill->out);
 }
 
-static int conduct(struct drill *drill, struct error *error)
+/* With `claim` it is made, so that no other drill has it. A failure to make it shows later. */
+static char *dated_folder(bool claim)
 {
-    bool existed = access(drill->out, F_OK) == 0;
+    char stamp[RUN_ID_SIZE];
+
+    run_id_prefix(time(NULL), stamp);
+    stamp[strlen(stamp) - 1] = '\0';
+    for (unsigned count = 1;; count++) {
+        AUTO_FREE char *name =
+            count == 1 ? xformat("drill-%s", stamp) : xformat("drill-%s-%u", stamp, count);
+
+        if (!claim || mkdir(name, 0777) == 0 || errno != EEXIST)
+            return TAKE(name);
+    }
+}
+
+static int conduct(struct drill *drill, bool existed, struct error *error)
+{
     int result = make_dirs(AT_FDCWD, drill->out, 0777);
 
     if (result < 0 || access(drill->out, W_OK | X_OK) < 0)
@@ -229,19 +245,17 @@ int command_drill(char **args, struct error *error)
         .receiver = {.fd = -1, .ip = IP_V4(127, 0, 0, 1)},
         .off_list = {.fd = -1},
     };
-    char id[RUN_ID_SIZE];
 
-    run_new_id(id);
-
-    AUTO_FREE char *dated = xformat("drill-%.*s", (int)(strrchr(id, '-') - id), id);
     int result = arguments_parse(&arguments, args, &drill, error);
     if (result == 0)
         result = prepare(&drill, &arguments, error);
     if (result < 0)
         return result;
-    drill.out = arguments.out ? arguments.out : dated;
+
+    AUTO_FREE char *dated = arguments.out ? NULL : dated_folder(!arguments.dry_run);
+    drill.out = dated ? dated : arguments.out;
     if (!arguments.dry_run)
-        return conduct(&drill, error);
+        return conduct(&drill, !dated && access(drill.out, F_OK) == 0, error);
 
     AUTO_BUF struct buf plan = {0};
     report_plan(&drill, &plan);
