@@ -84,6 +84,8 @@ Expansion
 	*$*_NAME_, *$(*_NAME_*)*, *%*_NAME_*%*, *{*_NAME_*}* and *~*_USER_ are
 	plain text. In a path they draw a note at start, unless the path exists
 	and no such variable is set. Write *"\\$*_NAME_*"* if you mean the text.
+	So are a shell's *[*...*]*, *{*...*}* and single quotes, which draw a note if
+	nothing has that name.
 
 Paths
 	A relative path starts at the working directory. *\** matches within one

@@ -57,6 +57,15 @@ static size_t foreign_variable(const char *text, char **name)
     return 0;
 }
 
+/* A shell's quotes, classes and braces, in a part of the path that is not there as it stands. */
+static bool has_shell_syntax(struct host *host, const char *path)
+{
+    const char *mark = *path == '\'' ? path : strpbrk(path, "[{");
+    AUTO_FREE char *start = mark ? xstrndup(path, strchrnul(mark, '/') - path) : NULL;
+
+    return start && !strchr(start, '*') && !host_find(host, start).mode;
+}
+
 /* Foo$Bar.class is meant as it stands if it is there. $HOME is not: a run may have made it. */
 void warn_of_variable(struct loader *loader, const struct value *value, const char *written,
                       size_t size)
@@ -82,6 +91,9 @@ void warn_of_variable(struct loader *loader, const struct value *value, const ch
         }
         at += *at == '\\';
     }
+    if (!memchr(written, '\\', size) && has_shell_syntax(host, value->text))
+        warn(notices, value->origin,
+             "%s is plain text, as only * matches and only \" quotes; list each path", value->text);
 }
 
 static void warn_of_beaten_grant(struct policy *policy, const struct candidate *candidate)

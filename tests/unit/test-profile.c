@@ -141,6 +141,10 @@ static void a_mistaken_variable_is_pointed_out(UNUSED void **state)
         {"[files]\nread = ?%HOME%/x", "%HOME% is plain text; write ${HOME}"},
         {"[files]\nread = ?{{HOME}}/x", "{{HOME}} is plain text; write ${HOME}"},
         {"[files]\nhide = ?~alice/x", "~alice is plain text, as only ~/ expands"},
+        {"[files]\nhide = ?data/[ab]/key", "data/[ab]/key is plain text, as only * matches"},
+        {"[files]\nhide = ?data/{a, ?b}/key", "data/{a is plain text"},
+        {"[files]\nhide = ?'out'", "'out' is plain text"},
+        {"[files]\nhide = ?app/[id]/absent, ?app/[id]/*.pem, ?it's"},
         {"[files]\nhide = ?${HOME}/x, ?~/x, ?\"\\$HOME\", ?\"\\${HOME}\", ?\"\\~a/x\""},
         {"[files]\nhide = A$B.class, ?~$*, ?~a, ?caf%C3%A9, ?$1, ?a$"},
         {"[env]\nset = A=$HOME\n[network]\nproxy = me:pa$word@a.test"},
@@ -148,6 +152,7 @@ static void a_mistaken_variable_is_pointed_out(UNUSED void **state)
 
     put("$HOME/planted", "");
     put("A$B.class", "");
+    put("app/[id]/page.js", "");
     for (size_t i = 0; i < COUNT(cases); i++) {
         load(cases[i][0], "");
         if (policy.notices.count != (cases[i][1] != NULL) ||
