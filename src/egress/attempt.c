@@ -65,6 +65,7 @@ static void look(UNUSED evutil_socket_t fd, short what, void *argument)
         }
         notice_answer(&attempt->notice, result);
     }
+    watchdog_arm(waiter->egress); /* this may be the socket's last descriptor */
     event_free(waiter->event);
     close_fd(&attempt->socket);
     close_fd(&attempt->target);

@@ -26,6 +26,7 @@
 #define LAUNCHES_PER_LISTING 64
 #define LOOKS_PER_TURN 16
 #define RUNS_PER_LONG_TURN 8
+#define STEPS_PER_LONG_TURN 512
 #define STEPS_PER_RUN 2 /* its log and its folder */
 
 struct sweep {
@@ -194,7 +195,7 @@ static bool take_candidate(int queue, struct candidate *taken)
     return ftruncate(queue, last) == 0;
 }
 
-static bool take_turn(const char *state, int queue, size_t most_runs)
+static bool take_turn(const char *state, int queue, size_t most_runs, size_t more_steps)
 {
     AUTO_FD int runs = open_runs(state);
     struct sweep sweep = {state, runs, EXPIRY_DAYS * DAY_S, .steps = most_runs * STEPS_PER_RUN};
@@ -206,6 +207,7 @@ static bool take_turn(const char *state, int queue, size_t most_runs)
         if (++looks == LOOKS_PER_TURN || sweep.steps < STEPS_PER_RUN)
             return true;
     }
+    sweep.steps += more_steps;
     return tree_remove_some(runs, ASIDE_FOLDER, &sweep.steps) == -EAGAIN;
 }
 
@@ -231,12 +233,12 @@ bool expire_at_launch(const char *state)
 
     if (count_launch(state, queue >= 0 && length == 0) && fill_queue(state, queue))
         return true;
-    return take_turn(state, queue, length % 4 == 0 ? 2 : 1);
+    return take_turn(state, queue, length % 4 == 0 ? 2 : 1, 0);
 }
 
 bool expire_more(const char *state)
 {
     AUTO_FD int queue = open_own(state, QUEUE_FILE, O_RDWR);
 
-    return take_turn(state, queue, RUNS_PER_LONG_TURN);
+    return take_turn(state, queue, RUNS_PER_LONG_TURN, STEPS_PER_LONG_TURN);
 }

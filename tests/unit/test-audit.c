@@ -414,7 +414,7 @@ static void launches_remove_a_deep_closed_tree_in_bounded_steps(UNUSED void **un
     assert_false(exists(deep) || exists(next));
     while (turns < 200 && expire_more(state))
         turns++;
-    assert_in_range(turns, 5, 199);
+    assert_in_range(turns, 2, 20);
     assert_int_equal(access(aside, F_OK), -1);
     assert_int_equal(access(state, F_OK), 0);
 }
