@@ -417,6 +417,20 @@ ctypes.CDLL(None).prctl(4, 0); print("as", os.getpid(), flush=True); time.sleep(
     assert_absent .githooks
 }
 
+@test "git cannot change a tracked file that is protected" {
+    make_repo .
+    put .vscode/settings.json one
+    git add . && git commit -qm One
+    git switch -qc other
+    put .vscode/settings.json two
+    git commit -qam Two
+    run weir git switch -q main
+    assert_output_has "unable to unlink"
+    assert_file .vscode/settings.json two
+    git checkout -q .vscode
+    assert_file .vscode/settings.json one
+}
+
 @test "the host's own symlinks in a git folder are left alone" {
     make_repo .
     mv .git/hooks hooks
