@@ -11,6 +11,7 @@ use_example() {
 }
 
 @test "the Makefile example installs and tests with -j8, into one audit log" {
+    heavy
     use_example
     run make -j8 test
     assert_success
@@ -21,6 +22,7 @@ use_example() {
 }
 
 @test "the Makefile example fails when an install script tries another server" {
+    heavy
     use_example 'curl -s http://other.example.com/ || true'
     serve other http 80
     run make -j8 deps
@@ -30,6 +32,7 @@ use_example() {
 }
 
 @test "the Makefile example fails when a test tries the registry" {
+    heavy
     local before
     use_example
     make deps

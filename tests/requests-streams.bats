@@ -42,6 +42,7 @@ HOST='Host: localhost\r\n'
 }
 
 @test "a gibibyte each way takes constant memory" {
+    heavy
     nginx_api "inspect = yes"
     truncate -s 1G "$ORIGIN/files/large"
     start_inspected "curl -sS $API/files/large | curl -sS -T - $API/sink; pause"
@@ -51,6 +52,7 @@ HOST='Host: localhost\r\n'
 }
 
 @test "a thousand inspected connections are open at once" {
+    heavy
     nginx_api "inspect = yes"
     put "$ORIGIN/files/a" fetched
     put many.py <<'END'
@@ -154,6 +156,7 @@ END
 }
 
 @test "bodies that wait to be read for their model share a limit" {
+    heavy
     serve api after-eof 80
     endpoint http://api.example.com "model = small"
     hold 8 'POST / HTTP/1.1\r\nHost: api.example.com\r\nContent-Length: 60000001\r\n\r\n' 60000000
@@ -162,6 +165,7 @@ END
 }
 
 @test "inspected connections are limited, and so is the memory that they can take" {
+    heavy
     (($(ulimit -Hn) > 8192)) || skip "too few descriptors"
     serve api after-eof 80
     endpoint http://api.example.com "inspect = yes"

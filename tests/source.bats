@@ -51,6 +51,7 @@ silent_modules() {
 }
 
 @test "docs/security.md gives each trusted part's size, and the boundary stays small" {
+    heavy
     local part lines stated count=0
     need gcc
     while read -r part lines; do

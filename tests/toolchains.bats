@@ -173,6 +173,7 @@ tokens_seen() {
 }
 
 @test "cargo: a crate is fetched and built, and is cached for the next run" {
+    heavy
     local crate=$REGISTRY/crates/greet/1.0.0/download
     need cargo
     printf '%s\n' "cargo 1.70" "$(cargo --version)" | sort -CV || skip "this cargo has no HTTP index"
@@ -194,6 +195,7 @@ tokens_seen() {
 }
 
 @test "go: a module is fetched and built, and is cached for the next run" {
+    heavy
     local versions=$REGISTRY/example.com/greet/@v
     need go
     serve_registry proxy.golang.org
@@ -251,6 +253,7 @@ tokens_seen() {
 }
 
 @test "browser: Chromium renders a page that is served inside, with its own sandbox on" {
+    heavy
     need chromium
     put index.html '<script>document.write("rendered " + 6 * 7)</script>'
     put browse <<'END'

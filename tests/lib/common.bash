@@ -48,6 +48,11 @@ need() {
     done
 }
 
+# Skips, under tests/vm/run, a test that is too much work to emulate.
+heavy() {
+    [[ ! ${WEIR_TEST_EMULATED-} ]] || skip "too slow to emulate"
+}
+
 # put FILE [LINE...]: writes the lines, or else standard input, and makes the folders above.
 put() {
     mkdir -p "$(dirname "$1")"
