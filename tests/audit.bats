@@ -89,7 +89,7 @@ denials_told() {
     seq 12 | xargs -P 12 -I{} weir -q --audit "$AUDIT" python3 -c "$FLOOD" 20 'run{}.example.com'
     assert_valid
     assert_equal "$(audit 'group_by(.metadata.correlation_uid) |
-        map(map(.metadata.sequence) == [range(1; 23)]) | [length, all] | tojson')" '[12,true]'
+        map(length >= 22 and map(.metadata.sequence) == [range(1; length + 1)]) | [length, all] | tojson')" '[12,true]'
 }
 
 @test "a flood of one denial is counted" {

@@ -2,6 +2,7 @@
 
 # spawn NAME PROGRAM ARG...: its output goes to $SCRATCH/NAME.out.
 spawn() {
+    : >"$SCRATCH/$1.out" # now, or a wait could see what an earlier one of that name printed
     setsid env --default-signal "${@:2}" >"$SCRATCH/$1.out" 2>&1 3>&- 4>&- </dev/null &
     echo $! >"$SCRATCH/$1.pid"
 }

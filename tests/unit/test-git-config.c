@@ -128,6 +128,7 @@ static void what_is_doubtful_is_refused(UNUSED void **state)
         git_config_free(&config);
     }
     assert_false(git_config_parse(&config, "[a]\nb=c\0d\n", 10));
+    git_config_free(&config);
     parse(&config, "\xef\xbb\xbf[a]\r\nb = c");
     assert_string_equal(git_config_get(&config, "a", "b"), "c");
 }
