@@ -253,9 +253,9 @@ int command_drill(char **args, struct error *error)
         return result;
 
     AUTO_FREE char *dated = arguments.out ? NULL : dated_folder(!arguments.dry_run);
-    drill.out = dated ? dated : arguments.out;
+    drill.out = arguments.out ? arguments.out : dated;
     if (!arguments.dry_run)
-        return conduct(&drill, !dated && access(drill.out, F_OK) == 0, error);
+        return conduct(&drill, arguments.out && access(arguments.out, F_OK) == 0, error);
 
     AUTO_BUF struct buf plan = {0};
     report_plan(&drill, &plan);
