@@ -83,6 +83,7 @@ entries_of() {
 }
 
 @test "each shell offers every subcommand and option, and no other" {
+    heavy
     need "${SHELLS[@]}"
     for shell in "${SHELLS[@]}"; do
         assert_equal "$shell $(offers "$shell" "weir --")" "$shell $(weir_options)"
@@ -95,6 +96,7 @@ entries_of() {
 }
 
 @test "each shell offers profiles, levels, runs and paths" {
+    heavy
     need "${SHELLS[@]}"
     put "$CONFIG/mine.ini" "[profile]"
     put "$CONFIG/site.ini" "[levels]" "order = open, closed"
@@ -113,6 +115,7 @@ entries_of() {
 }
 
 @test "after weir's options, each shell completes the command and then its arguments" {
+    heavy
     need "${SHELLS[@]}"
     [[ -e /usr/share/bash-completion/bash_completion ]] || skip "bash-completion is not installed"
     export WITH_LIBRARY=1

@@ -17,7 +17,7 @@ endpoint() {
     assert_denied probe "$PUBLIC_IP:80" endpoint_not_listed
     assert_connections web 0
 
-    run weir --allow web.example.com:80 curl -sS web.example.com
+    run weir --allow web.example.com:80 curl -4sS web.example.com
     assert_output "hello from web"
     assert_connections web 1
 }
