@@ -29,6 +29,17 @@ int path_compare(const char *a, const char *b)
     return rank(*a) - rank(*b);
 }
 
+static int compare_items(const void *a, const void *b)
+{
+    return path_compare(*(char *const *)a, *(char *const *)b);
+}
+
+void path_sort(struct strv *paths)
+{
+    if (paths->count > 0)
+        qsort((void *)paths->items, paths->count, sizeof *paths->items, compare_items);
+}
+
 const char *path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

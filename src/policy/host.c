@@ -95,11 +95,11 @@ static struct node *child(struct host *host, struct node *parent, const char *na
     return parent->recent;
 }
 
-static const char *join(struct host *host, const char *start, const char *middle, const char *rest)
+static const char *append(struct host *host, const char *start, const char *rest)
 {
-    char *path = xresize(NULL, strlen(start) + strlen(middle) + strlen(rest) + 1, 1);
+    char *path = xresize(NULL, strlen(start) + strlen(rest) + 1, 1);
 
-    stpcpy(stpcpy(stpcpy(path, start), middle), rest);
+    stpcpy(stpcpy(path, start), rest);
     return pool_keep(host->pool, path);
 }
 
@@ -109,9 +109,7 @@ const char *host_absolute(struct host *host, const char *path)
         path = rest;
     if (text_equal(path, "."))
         path = "";
-    if (*path == '/')
-        return join(host, "", "", path);
-    return join(host, host->directory, *path && host->directory[1] ? "/" : "", path);
+    return pool_keep(host->pool, *path == '/' ? xstrdup(path) : path_join(host->directory, path));
 }
 
 /* Whether the rest of a path, below something that is missing, is canonical as it stands. */
@@ -146,14 +144,14 @@ struct found host_find(struct host *host, const char *path)
         } else if (node->target) {
             VEC_PUSH(&links, (struct path_link){.path = node->path, .target = node->target});
             is_link |= !rest[strspn(rest, "/")];
-            rest = join(host, node->target, "", rest);
+            rest = append(host, node->target, rest);
             node = *rest == '/' || !node->parent ? root : node->parent;
         } else if (node->failure && is_plain(rest)) {
             break;
         }
     }
     return (struct found){
-        .path = *rest && !failure ? join(host, node->path, "", rest) : node->path,
+        .path = *rest && !failure ? append(host, node->path, rest) : node->path,
         .mode = failure ? 0 : node->mode,
         .failure = failure ? failure : node->failure,
         .id = node->id,
@@ -193,11 +191,6 @@ bool pattern_has_double_star(const char *pattern)
         if (text_after(at, "**"))
             return true;
     return false;
-}
-
-static int compare_texts(const void *a, const void *b)
-{
-    return path_compare(*(char *const *)a, *(char *const *)b);
 }
 
 static void note_obstacle(struct host *host, const char *path, int code)
@@ -277,8 +270,7 @@ void host_glob(struct host *host, const char *pattern, bool dots, struct strv *p
         strv_free(&matches);
         matches = next;
     }
-    if (matches.count > 1)
-        qsort(matches.items, matches.count, sizeof *matches.items, compare_texts);
+    path_sort(&matches);
     VEC_EACH (path, &matches)
         strv_take(paths, TAKE(*path));
 }

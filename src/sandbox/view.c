@@ -277,11 +277,6 @@ static int mount_rule(struct view *view, const struct path_rule *rule, struct er
     return mount_host(view, rule, error);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return path_compare(*(char *const *)a, *(char *const *)b);
-}
-
 /* For [programs] only: empties a folder on PATH, unless the view does not show it anyway. */
 static int empty_folder(struct view *view, const char *path, struct error *error)
 {
@@ -299,8 +294,7 @@ static int mount_rules(struct view *view, struct error *error)
 
     VEC_EACH (folder, &policy->only_folders)
         strv_add(&emptied, *folder);
-    if (emptied.count > 0)
-        qsort(emptied.items, emptied.count, sizeof *emptied.items, compare_paths);
+    path_sort(&emptied);
 
     VEC_EACH (rule, &policy->paths) {
         while (result == 0 && next < emptied.count &&
