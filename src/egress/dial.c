@@ -126,8 +126,7 @@ static int begin(struct dial *dial, size_t index)
     if (fd < 0)
         return order->make_socket ? -fd : errno;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    /* Loopback needs no pacing, and where the host's default is BBR it slows an upload by a third.
-     */
+    /* Loopback needs no pacing, and BBR's slows an upload by a third. */
     if (ip_scope(&order->addresses.ips[index]) == IP_LOOPBACK)
         setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
 

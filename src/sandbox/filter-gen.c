@@ -115,8 +115,7 @@ static void part_always(void)
     REFUSE(EPERM, "ioctl", INT_IS(1, TIOCLINUX));
     REFUSE(EPERM, "ioctl", INT_IS(1, TIOCSETD));
 
-    /* A defragmenter's swap of blocks can change a file and not its ctime, which the guard goes by.
-     */
+    /* A swap of blocks can change a file and not its ctime, which the guard goes by. */
     REFUSE(EPERM, "ioctl", REQUEST_IS('f', 15));  /* EXT4_IOC_MOVE_EXT */
     REFUSE(EPERM, "ioctl", REQUEST_IS('X', 109)); /* XFS_IOC_SWAPEXT */
     REFUSE(EPERM, "ioctl", REQUEST_IS(0xf5, 9));  /* F2FS_IOC_MOVE_RANGE */

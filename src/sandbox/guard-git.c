@@ -15,8 +15,7 @@
 
 #include <errno.h>
 
-/* Git changes into a nested repository, so it can read files whose whole path is too long to open.
- */
+/* Git changes into a nested repository, so it reads files whose whole path is too long. */
 #define MAX_CHECKOUT_PATH (PATH_MAX - 2 * NAME_MAX)
 
 static void check_folder(struct guard *guard, const char *folder, unsigned depth);

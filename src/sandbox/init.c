@@ -208,8 +208,7 @@ static void make_sockets(struct init *init)
     message_fds_close(&fds);
 }
 
-/* A note wakes a stopped supervisor. If that ran on, the shell's `fg` would not wake the command.
- */
+/* A note wakes a stopped supervisor. If that ran on, `fg` would not wake the command. */
 static void report_guarded(enum guard_event event, const char *path, void *context)
 {
     const struct init *init = context;
